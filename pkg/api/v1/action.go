@@ -1,0 +1,120 @@
+package v1
+
+import "encoding/json"
+
+// Action is one step of a remedy. It is data: applying a saved plan compares
+// its actions with those of a fresh diagnosis.
+type Action struct {
+	Kind    ActionKind `json:"kind"`
+	Stage   Stage      `json:"stage"`
+	Target  ObjectRef  `json:"target"`
+	Summary string     `json:"summary"`
+
+	Finalizer string `json:"finalizer,omitempty"`
+	// Field is a JSON pointer in which [key=value] selects an item of a list.
+	Field string `json:"field,omitempty"`
+	// From and To are the field's values. Where one is missing, so is the field.
+	From json.RawMessage `json:"from,omitempty"`
+	To   json.RawMessage `json:"to,omitempty"`
+	// Requires lists further values that the decision rested on.
+	Requires []FieldValue `json:"requires,omitempty"`
+	// Until is the state of the target that an await action waits for.
+	Until State `json:"until,omitempty"`
+
+	Loses    string `json:"loses,omitempty"`
+	Undoable bool   `json:"undoable"`
+	// Cascade lists the objects that go as a consequence.
+	Cascade []ObjectRef `json:"cascade,omitempty"`
+	// Destroys lists those of them that hold or guard stored data.
+	Destroys []ObjectRef `json:"destroys,omitempty"`
+
+	Rehearsal Rehearsal `json:"rehearsal,omitempty"`
+	Result    Result    `json:"result,omitempty"`
+	// Detail explains a rehearsal or a result that is not plain success.
+	Detail string `json:"detail,omitempty"`
+}
+
+// FieldValue is a field with the value that it must have. Without a value, the
+// field must be missing.
+type FieldValue struct {
+	Field string          `json:"field"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// ActionKind is the sort of write that an action makes.
+type ActionKind string
+
+// The kinds of action.
+const (
+	// ActionRemoveFinalizer removes one entry of metadata.finalizers.
+	ActionRemoveFinalizer ActionKind = "remove-finalizer"
+	// ActionFinalize removes one entry of a namespace's spec.finalizers.
+	ActionFinalize ActionKind = "finalize"
+	// ActionPatch changes one field.
+	ActionPatch ActionKind = "patch"
+	// ActionRelax changes one field, and notes its prior value on the object.
+	ActionRelax ActionKind = "relax"
+	// ActionRestore takes back a relax action.
+	ActionRestore ActionKind = "restore"
+	// ActionCreate creates the object in To.
+	ActionCreate ActionKind = "create"
+	// ActionDelete deletes an object, without forcing.
+	ActionDelete ActionKind = "delete"
+	// ActionNudge annotates an object that is being deleted, so that its
+	// controller tries again at once.
+	ActionNudge ActionKind = "nudge"
+	// ActionAwait writes nothing. It lets a controller work before the next stage.
+	ActionAwait ActionKind = "await"
+)
+
+// Stage orders the actions of several remedies in one run.
+type Stage string
+
+// The stages, in the order they run.
+const (
+	StagePrepare Stage = "prepare"
+	StageRepair  Stage = "repair"
+	StageNudge   Stage = "nudge"
+	// StageFollowUp is for objects that earlier stages let a controller reach.
+	StageFollowUp Stage = "follow-up"
+	StageAwait    Stage = "await"
+	// StageRestore runs even after a failure or an interrupt.
+	StageRestore Stage = "restore"
+)
+
+// Rehearsal is the server's answer to an action sent with dryRun=All.
+type Rehearsal string
+
+// The answers to a rehearsal.
+const (
+	RehearsalPassed Rehearsal = "passed"
+	// RehearsalDeferred means that the action is permitted, and can only be
+	// tried after an earlier one.
+	RehearsalDeferred  Rehearsal = "deferred"
+	RehearsalForbidden Rehearsal = "forbidden"
+	RehearsalFailed    Rehearsal = "failed"
+)
+
+// Check is a fact about one object that verification looks for.
+type Check struct {
+	Object    ObjectRef       `json:"object"`
+	State     State           `json:"state"`
+	Finalizer string          `json:"finalizer,omitempty"`
+	Field     string          `json:"field,omitempty"`
+	Value     json.RawMessage `json:"value,omitempty"`
+}
+
+// State is a condition of an object.
+type State string
+
+// The states.
+const (
+	// StateGone holds once no object has that name and UID.
+	StateGone State = "gone"
+	// StateReleased holds once the object is gone or has lost the finalizer.
+	StateReleased State = "released"
+	// StateSwept holds once nothing but finalizers keeps a namespace.
+	StateSwept State = "swept"
+	// StateEquals holds once the field has the value.
+	StateEquals State = "equals"
+)

@@ -1,0 +1,66 @@
+package v1
+
+// Code names the sort of a finding.
+type Code string
+
+// Findings about a finalizer, by the state of its controller.
+const (
+	CodeControllerGone         Code = "controller-gone"
+	CodeControllerScaledToZero Code = "controller-scaled-to-zero"
+	CodeControllerCrashing     Code = "controller-crashing"
+	CodeControllerDenied       Code = "controller-denied"
+	CodeControllerRunning      Code = "controller-running"
+	CodeControllerExternal     Code = "controller-external"
+	CodeControllerUnknown      Code = "controller-unknown"
+)
+
+// Findings about what Kubernetes itself waits for.
+const (
+	CodeClaimInUse             Code = "claim-in-use"
+	CodeClaimHeldByFinishedPod Code = "claim-held-by-finished-pod"
+	CodeVolumeBound            Code = "volume-bound"
+	CodeJobGone                Code = "job-gone"
+	CodePodAwaitsKubelet       Code = "pod-awaits-kubelet"
+	CodeDeletionInProgress     Code = "deletion-in-progress"
+	CodeContentNotDeleted      Code = "content-not-deleted"
+	CodeStrandedObjects        Code = "stranded-objects"
+)
+
+// Findings about what blocks a controller or a repair.
+const (
+	CodeWebhookDead           Code = "webhook-dead"
+	CodeAdmissionDenied       Code = "admission-denied"
+	CodeConversionWebhookDead Code = "conversion-webhook-dead"
+	CodeAPIServiceUnavailable Code = "apiservice-unavailable"
+)
+
+// Findings about a target that is not being deleted.
+const (
+	CodeDeletionForecast     Code = "deletion-forecast"
+	CodeContainsStuckObjects Code = "contains-stuck-objects"
+)
+
+// Findings about the plugin's own runs.
+const (
+	CodeLeftRelaxed        Code = "left-relaxed"
+	CodeTemporaryNamespace Code = "temporary-namespace"
+	CodeUndoable           Code = "undoable"
+	CodeNotUndoable        Code = "not-undoable"
+)
+
+// Risk is a harm that a remedy can do, which the user accepts by name.
+type Risk string
+
+// The risks.
+const (
+	RiskSkipCleanup    Risk = "skip-cleanup"
+	RiskLiveController Risk = "live-controller"
+	RiskDataLoss       Risk = "data-loss"
+	RiskStrandObjects  Risk = "strand-objects"
+	RiskBypassWebhook  Risk = "bypass-webhook"
+	RiskDropAPI        Risk = "drop-api"
+	RiskDisruptPods    Risk = "disrupt-pods"
+	RiskNodeIsOff      Risk = "node-is-off"
+	RiskLiveMember     Risk = "live-member"
+	RiskNoSnapshot     Risk = "no-snapshot"
+)

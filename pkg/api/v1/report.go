@@ -1,0 +1,104 @@
+package v1
+
+import "time"
+
+// Report is what a diagnosis found, and what was or would be done about it.
+type Report struct {
+	Header
+	Findings []Finding `json:"findings"`
+	// Steps are the actions of the chosen remedies, in the order they run.
+	Steps []Action `json:"steps,omitempty"`
+	// Run is set once a journal has been opened.
+	Run *Run `json:"run,omitempty"`
+	// Next is the command to run next.
+	Next string `json:"next,omitempty"`
+	// Notes are remarks on the run as a whole.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Finding is one cause, with its evidence and its remedies.
+type Finding struct {
+	// ID is the same for the same problem in every run. Treat it as opaque.
+	ID         string     `json:"id"`
+	Code       Code       `json:"code"`
+	Severity   Severity   `json:"severity"`
+	Confidence Confidence `json:"confidence"`
+	Subject    ObjectRef  `json:"subject"`
+	Summary    string     `json:"summary"`
+	// Chain leads from the outermost symptom down to the cause.
+	Chain    []Link      `json:"chain,omitempty"`
+	Evidence []string    `json:"evidence"`
+	Affected []ObjectRef `json:"affected"`
+	// CausedBy is the ID of a finding that lies deeper.
+	CausedBy string `json:"causedBy,omitempty"`
+	// Remedies are alternatives, safest first. At most one is chosen.
+	Remedies []Remedy `json:"remedies"`
+	// Verify is what must hold before the finding counts as repaired.
+	Verify []Check `json:"verify,omitempty"`
+	// Advice says how to avoid the problem next time.
+	Advice string `json:"advice,omitempty"`
+	Result Result `json:"result,omitempty"`
+}
+
+// Link is one statement in a finding's chain.
+type Link struct {
+	// Object, if set, is the grammatical subject of Text.
+	Object *ObjectRef `json:"object,omitempty"`
+	Text   string     `json:"text"`
+	Since  time.Time  `json:"since,omitzero"`
+}
+
+// Severity ranks findings. An info finding is no problem.
+type Severity string
+
+// The severities.
+const (
+	SeverityCritical Severity = "critical"
+	SeverityWarning  Severity = "warning"
+	SeverityInfo     Severity = "info"
+)
+
+// Remedy is one way to deal with a finding: actions that the plugin can carry
+// out, or steps for a person.
+type Remedy struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+	// Automatic remedies can be chosen without being named.
+	Automatic bool         `json:"automatic"`
+	Chosen    bool         `json:"chosen,omitempty"`
+	Risks     []Risk       `json:"risks"`
+	Actions   []Action     `json:"actions,omitempty"`
+	Manual    []ManualStep `json:"manual,omitempty"`
+	// Needs lists findings that must be repaired in the same run.
+	Needs []string `json:"needs,omitempty"`
+	// Verify, if set, replaces the finding's checks.
+	Verify []Check  `json:"verify,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+}
+
+// ManualStep is something that the plugin leaves to a person.
+type ManualStep struct {
+	Text    string `json:"text"`
+	Command string `json:"command,omitempty"`
+}
+
+// Result is what became of a finding or an action after --apply.
+type Result string
+
+// The results of a finding.
+const (
+	ResultRepaired Result = "repaired"
+	// ResultBypassed means that the cause is still there, and no longer holds anything in scope.
+	ResultBypassed Result = "bypassed"
+	ResultRemains  Result = "remains"
+)
+
+// The results of an action.
+const (
+	ResultDone        Result = "done"
+	ResultAlreadyDone Result = "already-done"
+	ResultFailed      Result = "failed"
+	// ResultUnknown means that the request was sent and no answer came back.
+	ResultUnknown Result = "unknown"
+	ResultNotRun  Result = "not-run"
+)
