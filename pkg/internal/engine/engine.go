@@ -1,0 +1,272 @@
+// Package engine takes any repair through the same course: diagnose, choose,
+// rehearse, ask, record, write, verify.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/execute"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
+)
+
+// Job is one run of one repair.
+type Job struct {
+	Connection *kube.Connection
+	// Context and User are the kubeconfig's names.
+	Context, User string
+
+	Diagnose repair.Diagnose
+	Scope    v1.Scope
+	Commands shell.Commands
+	// Arguments repeat the command, without the flags that decide what is applied.
+	Arguments []string
+
+	Apply bool
+	Yes   bool
+	// Guide is nil where nobody can be asked.
+	Guide      Guide
+	Preference plan.Preference
+	// Reviewed, if set, is the only plan that may be applied.
+	Reviewed *v1.Plan
+	SavePlan string
+	// ExpectUID and ExpectCluster each bind the job to one cluster.
+	ExpectUID     string
+	ExpectCluster *v1.Cluster
+	Timeout       time.Duration
+	Progress      func(status string)
+
+	report   *v1.Report
+	executor *execute.Executor
+	deadline time.Time
+	absent   bool
+}
+
+// Guide asks the person at the terminal. Each method returns an error if they decline.
+type Guide interface {
+	// Choose shows the findings and marks the remedies to use.
+	Choose(ctx context.Context, report *v1.Report, preference plan.Preference) error
+	// Confirm shows the steps, and asks for each risk by name.
+	Confirm(ctx context.Context, report *v1.Report, risks []v1.Risk) error
+}
+
+// refusal ends a run that was asked to apply, and changed nothing.
+type refusal struct{ error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// NewReport is a report with nothing in it yet.
+func NewReport(scope v1.Scope) *v1.Report {
+	return &v1.Report{
+		Header:   v1.Header{APIVersion: v1.APIVersion, Kind: v1.KindReport, Scope: scope, Gaps: []v1.Gap{}},
+		Findings: []v1.Finding{},
+	}
+}
+
+// Run does the job. Whatever happens, the report says so.
+func (j *Job) Run(ctx context.Context) *v1.Report {
+	j.report, j.deadline = NewReport(j.Scope), time.Now().Add(j.Timeout)
+	err := j.run(ctx)
+	plan.CopyResults(j.report.Steps, j.report.Findings)
+	if err != nil {
+		j.report.Message = err.Error()
+	}
+	_, isRefusal := errors.AsType[refusal](err)
+	switch {
+	case j.report.Outcome != "":
+	case isRefusal:
+		j.report.Outcome = v1.OutcomeRefused
+	default:
+		j.report.Outcome = v1.OutcomeError
+	}
+	return j.report
+}
+
+func (j *Job) run(ctx context.Context) error {
+	if err := j.identify(ctx); err != nil {
+		return err
+	}
+	if err := j.look(ctx); err != nil {
+		return err
+	}
+	if j.Apply {
+		return j.apply(ctx)
+	}
+	if j.Reviewed != nil {
+		if err := j.follow(ctx, j.Reviewed); err != nil {
+			return err
+		}
+	} else {
+		j.preview()
+	}
+	j.rehearse(ctx)
+	j.report.Next = j.nextCommand(j.report.Findings)
+	j.report.Outcome = j.outcomeWithoutWrites()
+	if j.SavePlan != "" {
+		if err := plan.Save(plan.Of(j.report), j.SavePlan); err != nil {
+			j.report.Outcome = v1.OutcomeError
+			return err
+		}
+		j.report.Notes = append(j.report.Notes, "The plan is in "+j.SavePlan+".")
+		if len(j.report.Steps) > 0 {
+			j.report.Next = j.Commands.Fix(append([]string{"apply", j.SavePlan}, acceptFlag(j.report.Findings)...)...)
+		}
+	}
+	return nil
+}
+
+// bounded limits a phase to what is left of --timeout.
+func (j *Job) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithDeadlineCause(ctx, j.deadline, timedOut{j.Timeout})
+}
+
+type timedOut struct{ after time.Duration }
+
+func (t timedOut) Error() string { return fmt.Sprintf("--timeout of %s has passed", t.after) }
+func (timedOut) Unwrap() error   { return context.DeadlineExceeded }
+
+func (j *Job) identify(ctx context.Context) error {
+	ctx, cancel := j.bounded(ctx)
+	defer cancel()
+	j.Progress("Connecting")
+	cluster, err := live.New(j.Connection).Identify(ctx)
+	cluster.Name = j.Context
+	j.report.Cluster = cluster
+	switch {
+	case err != nil:
+		return err
+	case j.ExpectUID != "" && cluster.UID == "":
+		return refuse("cannot tell whether this is the expected cluster: you may not get the namespace kube-system")
+	case j.ExpectUID != "" && cluster.UID != j.ExpectUID:
+		return refuse("wrong cluster: kube-system has the UID %s, and --expect-cluster is %s", cluster.UID, j.ExpectUID)
+	case j.ExpectCluster != nil && !isSameCluster(*j.ExpectCluster, cluster):
+		return refuse("wrong cluster: this is for %s, and you are connected to %s", describe(*j.ExpectCluster), describe(cluster))
+	}
+	return nil
+}
+
+// isSameCluster falls back on the address only if the first user could not read the UID.
+func isSameCluster(expected, actual v1.Cluster) bool {
+	if expected.UID != "" {
+		return expected.UID == actual.UID
+	}
+	return expected.Server == actual.Server
+}
+
+func describe(cluster v1.Cluster) string {
+	return fmt.Sprintf("%s (%s, UID %s)", cmp.Or(cluster.Name, "a cluster"), cluster.Server, cmp.Or(cluster.UID, "not readable"))
+}
+
+// look diagnoses, and puts the result into the report.
+func (j *Job) look(ctx context.Context) error {
+	j.Progress("Diagnosing")
+	result, err := j.diagnose(ctx, j.Reviewed != nil)
+	if err != nil {
+		return err
+	}
+	j.report.Findings, j.report.Gaps, j.report.Notes, j.absent = result.Findings, result.Gaps, result.Notes, result.Absent
+	return nil
+}
+
+// diagnose reads everything afresh. A type that is known to have existed may
+// have gone since, with its last object.
+func (j *Job) diagnose(ctx context.Context, typeDidExist bool) (repair.Result, error) {
+	phase, cancel := j.bounded(ctx)
+	defer cancel()
+	j.executor = execute.New(j.Connection)
+	result, err := j.Diagnose(phase, live.New(j.Connection), repair.Request{Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse})
+	if typeDidExist && errors.Is(err, source.ErrUnknownType) {
+		result, err = repair.Result{Absent: true}, nil
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return normalized(result), err
+}
+
+// normalized gives JSON lists where a diagnosis left nil, and puts the worst first.
+func normalized(result repair.Result) repair.Result {
+	result.Findings, result.Gaps = orEmpty(result.Findings), orEmpty(result.Gaps)
+	for i := range result.Findings {
+		finding := &result.Findings[i]
+		finding.Evidence, finding.Affected = orEmpty(finding.Evidence), orEmpty(finding.Affected)
+		finding.Remedies = orEmpty(slices.Clone(finding.Remedies))
+		for k := range finding.Remedies {
+			remedy := &finding.Remedies[k]
+			remedy.Risks = risk.Union(remedy.Risks)
+		}
+	}
+	order := []v1.Severity{v1.SeverityCritical, v1.SeverityWarning, v1.SeverityInfo}
+	slices.SortStableFunc(result.Findings, func(a, b v1.Finding) int {
+		return cmp.Or(cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity)), cmp.Compare(a.ID, b.ID))
+	})
+	return result
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// preview chooses as a dry run does.
+func (j *Job) preview() {
+	preference := j.Preference
+	preference.Preview = true
+	plan.Choose(j.report.Findings, preference.Pick)
+	j.report.Steps = plan.Steps(j.report.Findings)
+}
+
+func (j *Job) rehearse(ctx context.Context) {
+	ctx, cancel := j.bounded(ctx)
+	defer cancel()
+	j.Progress("Rehearsing")
+	j.executor.RehearseAll(ctx, j.report.Steps)
+}
+
+func (j *Job) outcomeWithoutWrites() v1.Outcome {
+	switch {
+	case repair.HasProblems(j.report.Findings):
+		return v1.OutcomeProblems
+	case len(j.report.Gaps) > 0:
+		return v1.OutcomeInconclusive
+	case j.absent:
+		return v1.OutcomeAbsent
+	default:
+		return v1.OutcomeHealthy
+	}
+}
+
+// nextCommand applies what is chosen in these findings.
+func (j *Job) nextCommand(findings []v1.Finding) string {
+	if len(plan.Choices(findings)) == 0 {
+		return ""
+	}
+	args := slices.Clone(j.Arguments)
+	if j.Reviewed == nil {
+		args = append(args, "--apply")
+	}
+	if j.Yes {
+		args = append(args, "--yes")
+	}
+	return j.Commands.Fix(append(args, acceptFlag(findings)...)...)
+}
+
+func acceptFlag(findings []v1.Finding) []string {
+	if risks := plan.Risks(plan.Choices(findings)); len(risks) > 0 {
+		return []string{"--accept-risk", risk.Join(risks, ",")}
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+// Package repair defines what a subcommand of `kubectl fix` is: a diagnosis
+// that reads a source and returns findings, with remedies as data.
+package repair
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+)
+
+// Repair is one subcommand.
+type Repair struct {
+	Name string
+	// Arguments, Short, Long and Example are its help.
+	Arguments, Short, Long, Example string
+	// Remedies are the names that --remedy takes.
+	Remedies []string
+	Diagnose Diagnose
+}
+
+// Diagnose finds the problems in the request's scope. It returns an error only
+// if it cannot start; what it cannot read after that is a gap.
+type Diagnose func(ctx context.Context, from source.Source, request Request) (Result, error)
+
+// Request is what the user asked about.
+type Request struct {
+	Scope    v1.Scope
+	Commands shell.Commands
+	// Rehearse, if set, gives the server's answer to an action without
+	// carrying it out. Only that shows whether admission lets it through.
+	Rehearse func(ctx context.Context, action v1.Action) error
+}
+
+// Result is what a diagnosis found.
+type Result struct {
+	Findings []v1.Finding
+	Gaps     []v1.Gap
+	Notes    []string
+	// Absent means that the named target does not exist.
+	Absent bool
+}
+
+// IsProblem reports whether the finding counts towards the outcome.
+func IsProblem(finding v1.Finding) bool { return finding.Severity != v1.SeverityInfo }
+
+// HasProblems reports whether any finding is a problem.
+func HasProblems(findings []v1.Finding) bool { return slices.ContainsFunc(findings, IsProblem) }
+
+// Chosen returns the finding's chosen remedy, or nil.
+func Chosen(finding v1.Finding) *v1.Remedy {
+	for i := range finding.Remedies {
+		if finding.Remedies[i].Chosen {
+			return &finding.Remedies[i]
+		}
+	}
+	return nil
+}
+
+// Manual is a remedy that a person carries out.
+func Manual(name, summary string, steps ...v1.ManualStep) v1.Remedy {
+	return v1.Remedy{Name: name, Summary: summary, Manual: steps}
+}
+
+// ID builds a finding's ID. It leaves out the UID and the version, so that a
+// plan can tell a replaced object from an unrelated one.
+func ID(topic string, subject v1.ObjectRef, details ...string) string {
+	parts := []string{topic, path.Join(source.TypeOf(subject).String(), subject.Namespace, subject.Name)}
+	return strings.Join(append(parts, details...), ":")
+}
+
+// Obstacle is a finding that blocks writes, with the way around it if there is one.
+type Obstacle struct {
+	Finding v1.Finding
+	// Bypass relaxes the obstacle and restores it.
+	Bypass []v1.Action
+	Risks  []v1.Risk
+	Notes  []string
+}
+
+// Past returns the remedy with the obstacles' bypasses added, or false if one has none.
+func Past(obstacles []Obstacle, remedy v1.Remedy) (v1.Remedy, bool) {
+	for _, obstacle := range obstacles {
+		if obstacle.Bypass == nil {
+			return v1.Remedy{}, false
+		}
+		remedy.Actions = action.Sequence(slices.Concat(obstacle.Bypass, remedy.Actions))
+		remedy.Risks = slices.Concat(remedy.Risks, obstacle.Risks)
+		remedy.Notes = slices.Concat(remedy.Notes, obstacle.Notes)
+	}
+	return remedy, true
+}
