@@ -1,0 +1,90 @@
+// Package catalogue knows who removes the common finalizers, and what is lost
+// if their clean-up is skipped. finalizers.yaml explains its fields.
+package catalogue
+
+import (
+	_ "embed"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/yaml"
+)
+
+//go:embed finalizers.yaml
+var data []byte
+
+// Loss is the sort of harm that skipping a clean-up does.
+type Loss string
+
+// The sorts of loss.
+const (
+	LossNothing  Loss = "nothing"
+	LossCluster  Loss = "cluster"
+	LossExternal Loss = "external"
+	LossData     Loss = "data"
+	LossGuard    Loss = "guard"
+	LossUnknown  Loss = "unknown"
+)
+
+// Row is what is known of a finalizer.
+type Row struct {
+	Finalizers []string `json:"finalizers"`
+	Groups     []string `json:"groups"`
+	Controller string   `json:"controller"`
+	Loss       Loss     `json:"loss"`
+	Loses      string   `json:"loses"`
+	Checked    bool     `json:"checked"`
+	Workloads  []string `json:"workloads"`
+	Images     []string `json:"images"`
+	Leases     []string `json:"leases"`
+	Outside    bool     `json:"outside"`
+	Advice     string   `json:"advice"`
+	Source     string   `json:"source"`
+}
+
+var rows = sync.OnceValue(func() []Row {
+	var parsed []Row
+	if err := yaml.UnmarshalStrict(data, &parsed); err != nil {
+		panic("finalizers.yaml: " + err.Error())
+	}
+	return parsed
+})
+
+// Lookup returns the row for a finalizer on an object of this API group. An
+// unknown finalizer gets a row that says so.
+func Lookup(finalizer, group string) Row {
+	for _, row := range rows() {
+		if Matches(row.Finalizers, finalizer) && (len(row.Groups) == 0 || Matches(row.Groups, group)) {
+			return row
+		}
+	}
+	return Row{Loss: LossUnknown, Loses: "unknown clean-up"}
+}
+
+// DoesDamage reports whether removing the finalizer is itself harmful.
+func (r Row) DoesDamage() bool { return r.Loss == LossData || r.Loss == LossGuard }
+
+// IsControlPlane reports whether no pod is expected to be the controller.
+func (r Row) IsControlPlane() bool { return r.Outside && !r.DescribesWorkload() }
+
+// DescribesWorkload reports whether the row says what its controller's pods look like.
+func (r Row) DescribesWorkload() bool { return len(r.Workloads)+len(r.Images) > 0 }
+
+// Cost is the loss in words, hedged where it was inferred.
+func (r Row) Cost() string {
+	if r.Checked || r.Loss == LossUnknown || r.IsControlPlane() {
+		return r.Loses
+	}
+	return "probably: " + r.Loses
+}
+
+// Matches reports whether any pattern matches. Its * also stands for slashes.
+func Matches(patterns []string, name string) bool {
+	flatten := func(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(flatten(pattern), flatten(name))
+		return matches
+	})
+}

@@ -1,0 +1,12 @@
+// Package all lists the repairs. A new one is one package, and one line here.
+package all
+
+import (
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/finalizers"
+)
+
+// Repairs are the subcommands of `kubectl fix`, in the order of its help.
+var Repairs = []repair.Repair{
+	finalizers.Repair,
+}

@@ -1,0 +1,88 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+)
+
+// State is how a workload is doing. The liveliest comes first.
+type State int
+
+// The states.
+const (
+	Running State = iota
+	Unreadable
+	// Failing means that it should run and does not: it crashes, or cannot start.
+	Failing
+	ScaledToZero
+	// Stopped means that it has finished, or is being deleted.
+	Stopped
+)
+
+// Health is a state with its evidence.
+type Health struct {
+	State  State
+	Detail string
+}
+
+// Health judges a workload by its liveliest pod.
+func (i *Inventory) Health(ctx context.Context, w Workload) Health {
+	if w.pod != nil {
+		return podHealth(w.pod, i.from.Now())
+	}
+	pods, complete := i.Pods(ctx, source.Query{Namespace: w.Ref.Namespace, Labels: w.selector.String()})
+	if !complete {
+		return Health{Unreadable, "its pods could not be read"}
+	}
+	best := Health{Stopped, "it is being deleted"}
+	for _, pod := range pods {
+		if health := podHealth(pod, i.from.Now()); health.State < best.State {
+			best = health
+		}
+	}
+	switch {
+	case best.State == Running || w.isDeleting:
+		return best
+	case w.isScaledToZero:
+		return Health{ScaledToZero, text.Place(w.Ref) + " has 0 replicas"}
+	case best.State == Stopped:
+		return Health{Failing, text.Place(w.Ref) + " has no pods"}
+	default:
+		return best
+	}
+}
+
+// IsFinished reports whether all of the pod's containers have ended for good.
+func IsFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func podHealth(pod *corev1.Pod, now time.Time) Health {
+	name := text.Place(source.Pods.Ref(pod))
+	if IsFinished(pod) || (pod.DeletionTimestamp != nil && pod.DeletionTimestamp.Time.Before(now)) {
+		return Health{Stopped, name + " has ended"}
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		reason := ""
+		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {
+			reason = waiting.Reason
+		} else if ended := container.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			reason = cmp.Or(ended.Reason, "Error")
+		}
+		if reason != "" {
+			return Health{Failing, fmt.Sprintf("%s: container %s is in %s after %s", name, container.Name, reason, text.Count(int(container.RestartCount), "restart"))}
+		}
+	}
+	if pod.Status.Phase == corev1.PodPending {
+		return Health{Failing, name + " is Pending"}
+	}
+	return Health{Running, name + " is running"}
+}
