@@ -1,0 +1,213 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+)
+
+func clusterName(cluster v1.Cluster) string {
+	if cluster.Name == "" {
+		return cluster.Server
+	}
+	return fmt.Sprintf("%s (%s)", cluster.Name, cluster.Server)
+}
+
+func (p *page) findings(report *v1.Report) {
+	p.line(plain, "Cluster: "+clusterName(report.Cluster))
+	if p.Format == Table {
+		p.findingTable(report.Findings)
+		return
+	}
+	for _, root := range forest(report.Findings, p.Format != Wide) {
+		p.paragraph()
+		p.tree(root, nil, "", "")
+		if !p.hidesRemedies {
+			p.remedies(root.allFindings())
+		}
+	}
+}
+
+func (p *page) findingTable(findings []v1.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	p.paragraph()
+	p.table([]string{"NAMESPACE", "SUBJECT", "CODE", "CONFIDENCE", "REMEDY", "RISKS"}, make([]int, 6), lists.Map(findings, func(finding v1.Finding) []string {
+		row := []string{finding.Subject.Namespace, text.Name(finding.Subject), string(finding.Code), string(finding.Confidence), "", ""}
+		if remedy := repair.Chosen(finding); remedy != nil {
+			row[4], row[5] = remedy.Name, risk.Join(remedy.Risks, ",")
+		}
+		return lists.Map(row, func(cell string) string {
+			if cell == "" {
+				return "-"
+			}
+			return cell
+		})
+	}))
+}
+
+// RemedyLine describes a remedy in one line.
+func RemedyLine(remedy v1.Remedy) string {
+	line := remedy.Name + ": " + remedy.Summary
+	switch {
+	case len(remedy.Manual) > 0:
+		return line + " (by hand)"
+	case len(remedy.Risks) > 0:
+		return line + " (risks " + risk.Join(remedy.Risks, ", ") + ")"
+	default:
+		return line
+	}
+}
+
+// openRemedies merges the remedies of the findings that still stand. Alike
+// findings differ only in their manual steps' commands.
+func openRemedies(findings []*v1.Finding) []v1.Remedy {
+	var all []v1.Remedy
+	for _, finding := range findings {
+		if finding.Result == "" || finding.Result == v1.ResultRemains {
+			all = append(all, finding.Remedies...)
+		} else if finding.Result == v1.ResultBypassed {
+			all = append(all, lists.Filter(finding.Remedies, func(remedy v1.Remedy) bool { return len(remedy.Manual) > 0 })...)
+		}
+	}
+	return lists.Map(lists.Group(all, RemedyLine), func(alike []v1.Remedy) v1.Remedy {
+		merged := alike[0]
+		merged.Manual = nil
+		for _, remedy := range alike {
+			merged.Chosen, merged.Manual = merged.Chosen || remedy.Chosen, append(merged.Manual, remedy.Manual...)
+		}
+		merged.Manual = lists.Unique(merged.Manual)
+		return merged
+	})
+}
+
+func (p *page) remedies(findings []*v1.Finding) {
+	remedies := openRemedies(findings)
+	if len(remedies) == 0 {
+		return
+	}
+	p.paragraph()
+	p.line(plain, "Remedies, safest first:")
+	for _, remedy := range remedies {
+		if remedy.Chosen {
+			p.hanging("> ", "    ", bold, RemedyLine(remedy))
+		} else {
+			p.hanging("  ", "    ", plain, RemedyLine(remedy))
+		}
+		p.manualSteps("    ", remedy.Manual)
+	}
+}
+
+func (p *page) manualSteps(indent string, steps []v1.ManualStep) {
+	const shown = 8
+	for i, step := range steps {
+		if i == shown && p.Format != Wide {
+			p.hanging(indent, indent, dim, fmt.Sprintf("%d more steps: see -o wide", len(steps)-i))
+			return
+		}
+		p.hanging(indent, indent, dim, step.Text)
+		if step.Command != "" {
+			p.command(indent+"  ", step.Command)
+		}
+	}
+}
+
+func gapLines(gaps []v1.Gap, folds bool) []string {
+	if !folds {
+		return lists.Map(gaps, func(gap v1.Gap) string { return fmt.Sprintf("%s: %s", gap.What, gap.Detail) })
+	}
+	groups := lists.Group(gaps, func(gap v1.Gap) v1.GapReason { return gap.Reason })
+	return lists.Map(groups, func(alike []v1.Gap) string {
+		line := fmt.Sprintf("%s: %s", alike[0].Reason, text.Some(lists.Map(alike, func(gap v1.Gap) string { return gap.What })))
+		if alike[0].Reason != v1.GapForbidden {
+			line += " (" + alike[0].Detail + ")"
+		}
+		return line
+	})
+}
+
+func (p *page) gaps(gaps []v1.Gap) {
+	if len(gaps) == 0 {
+		return
+	}
+	p.paragraph()
+	p.line(yellow, "Could not read:")
+	for _, line := range gapLines(gaps, p.Format != Wide) {
+		p.hanging("  ", "    ", plain, line)
+	}
+}
+
+func (p *page) conclusion(report *v1.Report) {
+	p.gaps(report.Gaps)
+	p.paragraph()
+	c := map[int]colour{0: green, 1: red, 4: red, 5: yellow, 6: red}[report.Outcome.ExitCode()]
+	for _, line := range verdict(report) {
+		p.line(c, line)
+		c = plain
+	}
+	if report.Next != "" {
+		p.command("  ", report.Next)
+	}
+	for _, line := range afterword(report) {
+		p.line(plain, line)
+	}
+}
+
+// verdict ends by leading to the next command, if there is one.
+func verdict(report *v1.Report) []string {
+	var lines []string
+	lead := "To repair:"
+	switch report.Outcome {
+	case v1.OutcomeHealthy:
+		lines = []string{"No problems found in " + scopeName(report.Scope) + "."}
+	case v1.OutcomeAbsent:
+		lines = []string{"Absent: " + scopeName(report.Scope) + " does not exist, and left nothing behind."}
+	case v1.OutcomeInconclusive:
+		lines = []string{"Inconclusive: no problems found in " + scopeName(report.Scope) + ", but not everything could be read."}
+	case v1.OutcomeProblems:
+		lines = []string{rehearsalSummary(report.Steps) + "Nothing was changed."}
+	case v1.OutcomeRefused:
+		lines = []string{"Refused: " + report.Message + ".", "Nothing was changed."}
+	case v1.OutcomeRepaired:
+		lines = []string{"Repaired and verified."}
+	case v1.OutcomeIncomplete:
+		lines, lead = []string{"Incomplete: " + strings.ReplaceAll(report.Message, "\n", "; ") + ".", "Some changes were made."}, "To see where things stand:"
+	default:
+		lines = []string{"Error: " + report.Message + "."}
+	}
+	if report.Next != "" {
+		lines[len(lines)-1] += " " + lead
+	}
+	return lines
+}
+
+func afterword(report *v1.Report) []string {
+	lines := lists.Unique(lists.Filter(lists.Map(report.Findings, func(finding v1.Finding) string { return finding.Advice }), func(advice string) bool { return advice != "" }))
+	if report.Run != nil {
+		lines = append([]string{"This run is " + report.Run.ID + " in `kubectl fix history`."}, lines...)
+	}
+	return append(lines, report.Notes...)
+}
+
+func scopeName(scope v1.Scope) string {
+	switch {
+	case scope.Name != "" && scope.Type == "":
+		return "the " + scope.Command + " of " + scope.Name
+	case scope.Name != "":
+		return scope.Type + "/" + scope.Name
+	case scope.AllNamespaces && scope.Type == "":
+		return "the whole cluster"
+	case scope.AllNamespaces:
+		return scope.Type + " in the whole cluster"
+	case scope.Type != "":
+		return scope.Type + " (namespace " + scope.Namespace + ")"
+	default:
+		return "namespace " + scope.Namespace + " and the cluster-scoped objects"
+	}
+}
