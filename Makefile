@@ -1,0 +1,18 @@
+export CGO_ENABLED = 0
+
+.PHONY: build demo test lint
+
+build:
+	go build -o bin/ ./cmd/...
+
+demo: build
+	go run ./hack/demo
+
+# -p 1 runs one cluster at a time.
+test:
+	go test -p 1 -timeout 40m ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+	shellcheck .ci/run
