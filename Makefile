@@ -1,6 +1,8 @@
 export CGO_ENABLED = 0
 
-.PHONY: build demo test lint
+SCALE ?= 1
+
+.PHONY: build demo test lint bench
 
 build:
 	go build -o bin/ ./cmd/...
@@ -16,3 +18,6 @@ lint:
 	go vet ./...
 	golangci-lint run
 	shellcheck .ci/run
+
+bench: build
+	go run ./hack/bench -scale $(SCALE)

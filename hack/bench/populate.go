@@ -1,0 +1,114 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+)
+
+const (
+	kinds      = 100
+	namespaces = 100
+	// stuck is how many custom objects are left waiting on a finalizer.
+	stuck = 25
+)
+
+// creation is the path and the body of one object.
+type creation func(i int) (path, body string)
+
+// populate fills the cluster with 100 CRDs, and 30,000 objects for each unit of scale.
+func populate(ctx context.Context, api *client, scale float64) error {
+	scaled := func(count int) int { return int(float64(count) * scale) }
+	for _, batch := range []struct {
+		count int
+		make  creation
+	}{
+		{namespaces, namespace}, {kinds, definition}, {scaled(10_000), pod}, {scaled(5_000), payload("configmaps", "data")},
+		{scaled(5_000), payload("secrets", "stringData")}, {scaled(5_000), func(i int) (string, string) { return thing(i, metadata("thing", i)) }},
+		{scaled(5_000), event},
+	} {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(width)
+		for i := range batch.count {
+			group.Go(func() error {
+				path, body := batch.make(i)
+				return lab.Until(ctx, func() error { return api.send(ctx, http.MethodPost, path, body) }) // new types and namespaces take a moment
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	for n := range stuck {
+		path, body := thing(n*29, fmt.Sprintf(`{"name":"stuck-%d","finalizers":["example.com/cleanup"]}`, n))
+		if err := api.send(ctx, http.MethodPost, path, body); err != nil {
+			return err
+		}
+		if err := api.send(ctx, http.MethodDelete, fmt.Sprintf("%s/stuck-%d", path, n), ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inNamespace(i int, prefix, plural string) string {
+	return fmt.Sprintf("%s/namespaces/team-%d/%s", prefix, i%namespaces, plural)
+}
+
+func metadata(name string, i int) string {
+	return fmt.Sprintf(`{"name":"%s-%d","labels":{"app.kubernetes.io/name":"app-%d","tier":"backend"}}`, name, i, i%500)
+}
+
+// twenty is 20 comma-separated items, each with its number and 40 characters.
+func twenty(format string) string {
+	items := make([]string, 20)
+	for n := range items {
+		items[n] = fmt.Sprintf(format, n, strings.Repeat("x", 40))
+	}
+	return strings.Join(items, ",")
+}
+
+func groupOf(kind int) string { return fmt.Sprintf("g%d.example.com", kind/5) }
+
+func namespace(i int) (string, string) {
+	return "/api/v1/namespaces", fmt.Sprintf(`{"metadata":{"name":"team-%d"}}`, i)
+}
+
+func definition(kind int) (string, string) {
+	return "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", fmt.Sprintf(`{"metadata":{"name":"thing%ds.%s"},"spec":{"group":%[2]q,
+"scope":"Namespaced","names":{"plural":"thing%[1]ds","kind":"Thing%[1]d"},"versions":[{"name":"v1","served":true,"storage":true,
+"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`, kind, groupOf(kind))
+}
+
+func thing(i int, metadata string) (string, string) {
+	kind := i / 7 % kinds
+	return inNamespace(i, "/apis/"+groupOf(kind)+"/v1", fmt.Sprintf("thing%ds", kind)),
+		fmt.Sprintf(`{"apiVersion":"%s/v1","kind":"Thing%d","metadata":%s,"spec":{%s}}`, groupOf(kind), kind, metadata, twenty(`"key%d":%q`))
+}
+
+func pod(i int) (string, string) {
+	return inNamespace(i, "/api/v1", "pods"), fmt.Sprintf(`{"metadata":%s,"spec":{"schedulerName":"none","containers":[{"name":"app",
+"image":"example.com/app:1","resources":{"requests":{"cpu":"100m","memory":"128Mi"}},"env":[%s]}]}}`, metadata("pod", i), twenty(`{"name":"SETTING_%d","value":%q}`))
+}
+
+func payload(plural, field string) creation {
+	return func(i int) (string, string) {
+		random := make([]byte, 6144)
+		_, _ = rand.Read(random)
+		return inNamespace(i, "/api/v1", plural), fmt.Sprintf(`{"metadata":%s,%q:{"file":%q}}`, metadata(plural, i), field, base64.StdEncoding.EncodeToString(random))
+	}
+}
+
+func event(i int) (string, string) {
+	return inNamespace(i, "/api/v1", "events"), fmt.Sprintf(`{"metadata":{"name":"event-%d"},"reason":"Pulled","type":"Normal",
+"message":"Image is present","involvedObject":{"kind":"Pod","name":"pod-%[1]d","namespace":"team-%d"}}`, i, i%namespaces)
+}
