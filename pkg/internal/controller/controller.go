@@ -139,7 +139,12 @@ func (s *Search) candidates(ctx context.Context, question Question, marks *signs
 		}
 	}
 	// Of several copies of one operator, the one with rights here is ours.
-	rank := func(c candidate) int { return map[bool]int{true: 0, false: 1}[c.MayWrite] }
+	rank := func(c candidate) int {
+		if c.MayWrite {
+			return 0
+		}
+		return 1
+	}
 	slices.SortStableFunc(found, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.sign, b.sign), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.State, b.State))
 	})

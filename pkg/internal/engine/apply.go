@@ -94,7 +94,7 @@ func (j *Job) agreeByFlags(ctx context.Context) error {
 
 func (j *Job) agreeByAsking(ctx context.Context) error {
 	if j.Reviewed == nil {
-		if !slices.ContainsFunc(j.report.Findings, func(finding v1.Finding) bool { return slices.ContainsFunc(finding.Remedies, plan.CanRun) }) {
+		if !j.hasRunnableRemedy() {
 			return j.checkFeasible(ctx)
 		}
 		if err := j.ask(func() error { return j.Guide.Choose(ctx, j.report, j.Preference) }); err != nil {
@@ -119,6 +119,10 @@ func (j *Job) agreeByAsking(ctx context.Context) error {
 	return j.checkFeasible(ctx)
 }
 
+func (j *Job) hasRunnableRemedy() bool {
+	return slices.ContainsFunc(j.report.Findings, func(finding v1.Finding) bool { return slices.ContainsFunc(finding.Remedies, plan.CanRun) })
+}
+
 // ask stops the clock while a person thinks.
 func (j *Job) ask(question func() error) error {
 	j.Progress("")
@@ -139,6 +143,8 @@ func (j *Job) checkFeasible(ctx context.Context) error {
 		return refuse("the plan has no step for the problems that are there now")
 	case len(j.Preference.Remedies) > 0:
 		return refuse("no finding offers the remedy %s", strings.Join(j.Preference.Remedies, " or "))
+	case !j.hasRunnableRemedy():
+		return refuse("the plugin cannot carry out any remedy for this")
 	default:
 		return refuse("no automatic remedy is safe here: follow one of those listed, or choose it with --remedy")
 	}

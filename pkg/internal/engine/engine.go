@@ -77,6 +77,8 @@ func NewReport(scope v1.Scope) *v1.Report {
 // Run does the job. Whatever happens, the report says so.
 func (j *Job) Run(ctx context.Context) *v1.Report {
 	j.report, j.deadline = NewReport(j.Scope), time.Now().Add(j.Timeout)
+	// With a short --timeout, one silent API must not use all of it.
+	j.Connection.Patience = min(j.Connection.Patience, j.Timeout/2)
 	err := j.run(ctx)
 	plan.CopyResults(j.report.Steps, j.report.Findings)
 	if err != nil {

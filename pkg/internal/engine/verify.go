@@ -139,7 +139,7 @@ func (j *Job) await(ctx context.Context) {
 		j.Progress(fmt.Sprintf("Waiting for %s", text.Place(awaited[0].Object)))
 		if time.Now().After(nextLook) {
 			if now, err := j.diagnose(ctx, true); err == nil {
-				awaited = withoutBlocked(awaited, now.Findings, treated)
+				awaited = withoutBlocked(awaited, lists.Filter(now.Findings, func(finding v1.Finding) bool { return !isAtWork(finding) }), treated)
 			}
 			nextLook = time.Now().Add(lookInterval)
 		}
@@ -149,6 +149,11 @@ func (j *Job) await(ctx context.Context) {
 		case <-time.After(pollInterval * time.Duration(1+len(awaited)/8)):
 		}
 	}
+}
+
+// isAtWork is true of a controller that the repair may just have given work.
+func isAtWork(finding v1.Finding) bool {
+	return finding.CausedBy == "" && (finding.Code == v1.CodeControllerRunning || finding.Code == v1.CodeControllerExternal)
 }
 
 func withoutBlocked(checks []v1.Check, findings []v1.Finding, treated map[string]bool) []v1.Check {

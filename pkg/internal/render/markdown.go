@@ -57,10 +57,8 @@ func (t ticket) table(header []string, rows [][]string) {
 
 func (t ticket) tree(b, above *branch, indent string) {
 	t.printf("%s- %s", indent, inert(b.sentence(above, t.Now)))
-	if len(b.findings) > 0 {
-		for _, evidence := range b.findings[0].Evidence {
-			t.printf("%s  - *%s*", indent, inert(strings.TrimSpace(evidence)))
-		}
+	for _, evidence := range b.evidence() {
+		t.printf("%s  - *%s*", indent, inert(strings.TrimSpace(evidence)))
 	}
 	for _, child := range b.children {
 		t.tree(child, b, indent+"  ")

@@ -28,9 +28,10 @@ const (
 // page collects text for a terminal. Its methods take raw text, and escape it.
 type page struct {
 	Style
-	hidesRemedies bool
-	out           bytes.Buffer
-	err           error
+	// isAsking leaves out the remedies that a menu will offer.
+	isAsking bool
+	out      bytes.Buffer
+	err      error
 }
 
 func (p *page) flush(to io.Writer) error {

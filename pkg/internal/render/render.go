@@ -71,7 +71,7 @@ func Report(out io.Writer, report *v1.Report, style Style) error {
 
 // Findings prints the part of a report that comes before any choice.
 func Findings(out io.Writer, report *v1.Report, style Style) error {
-	p := &page{Style: style, hidesRemedies: true}
+	p := &page{Style: style, isAsking: true}
 	p.findings(report)
 	p.gaps(report.Gaps)
 	return p.flush(out)

@@ -2,10 +2,13 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
@@ -27,9 +30,9 @@ func (p *page) findings(report *v1.Report) {
 	for _, root := range forest(report.Findings, p.Format != Wide) {
 		p.paragraph()
 		p.tree(root, nil, "", "")
-		if !p.hidesRemedies {
-			p.remedies(root.allFindings())
-		}
+		p.remedies(lists.Filter(root.allFindings(), func(finding *v1.Finding) bool {
+			return !p.isAsking || !slices.ContainsFunc(finding.Remedies, plan.CanRun)
+		}))
 	}
 }
 
@@ -70,12 +73,15 @@ func RemedyLine(remedy v1.Remedy) string {
 func openRemedies(findings []*v1.Finding) []v1.Remedy {
 	var all []v1.Remedy
 	for _, finding := range findings {
-		if finding.Result == "" || finding.Result == v1.ResultRemains {
+		switch finding.Result {
+		case "", v1.ResultRemains:
 			all = append(all, finding.Remedies...)
-		} else if finding.Result == v1.ResultBypassed {
+		case v1.ResultBypassed:
 			all = append(all, lists.Filter(finding.Remedies, func(remedy v1.Remedy) bool { return len(remedy.Manual) > 0 })...)
 		}
 	}
+	lastResorts := lists.Filter(all, isLastResort)
+	all = append(slices.DeleteFunc(all, isLastResort), lastResorts...)
 	return lists.Map(lists.Group(all, RemedyLine), func(alike []v1.Remedy) v1.Remedy {
 		merged := alike[0]
 		merged.Manual = nil
@@ -86,6 +92,8 @@ func openRemedies(findings []*v1.Finding) []v1.Remedy {
 		return merged
 	})
 }
+
+func isLastResort(remedy v1.Remedy) bool { return slices.ContainsFunc(remedy.Actions, action.Strands) }
 
 func (p *page) remedies(findings []*v1.Finding) {
 	remedies := openRemedies(findings)
@@ -166,8 +174,14 @@ func verdict(report *v1.Report) []string {
 	switch report.Outcome {
 	case v1.OutcomeHealthy:
 		lines = []string{"No problems found in " + scopeName(report.Scope) + "."}
+		if report.Scope.Command == "undo" {
+			lines = []string{"Nothing of run " + report.Scope.Name + " is left to undo."}
+		}
 	case v1.OutcomeAbsent:
 		lines = []string{"Absent: " + scopeName(report.Scope) + " does not exist, and left nothing behind."}
+		if report.Scope.Name == "" {
+			lines = []string{"Absent: nothing is stuck in " + scopeName(report.Scope) + "."}
+		}
 	case v1.OutcomeInconclusive:
 		lines = []string{"Inconclusive: no problems found in " + scopeName(report.Scope) + ", but not everything could be read."}
 	case v1.OutcomeProblems:
@@ -198,7 +212,7 @@ func afterword(report *v1.Report) []string {
 func scopeName(scope v1.Scope) string {
 	switch {
 	case scope.Name != "" && scope.Type == "":
-		return "the " + scope.Command + " of " + scope.Name
+		return scope.Name
 	case scope.Name != "":
 		return scope.Type + "/" + scope.Name
 	case scope.AllNamespaces && scope.Type == "":

@@ -140,12 +140,16 @@ func rehearsalSummary(steps []v1.Action) string {
 		rehearsal v1.Rehearsal
 		words     string
 	}{
-		{v1.RehearsalFailed, "The server would refuse step %s. "},
-		{v1.RehearsalForbidden, "Not rehearsed, for lack of permission: step %s. "},
-		{v1.RehearsalDeferred, "Not rehearsed, as an earlier step must come first: step %s. "},
+		{v1.RehearsalFailed, "The server would refuse %s. "},
+		{v1.RehearsalForbidden, "Not rehearsed, for lack of permission: %s. "},
+		{v1.RehearsalDeferred, "Not rehearsed, as an earlier step must come first: %s. "},
 	} {
 		if affected := numbers[problem.rehearsal]; len(affected) > 0 {
-			summary += fmt.Sprintf(problem.words, text.Some(affected))
+			noun := "steps "
+			if len(affected) == 1 {
+				noun = "step "
+			}
+			summary += fmt.Sprintf(problem.words, noun+text.Some(affected))
 		}
 	}
 	if summary == "" && len(numbers[v1.RehearsalPassed]) > 0 {

@@ -78,7 +78,7 @@ func (b *branch) grow(link v1.Link) *branch {
 	return child
 }
 
-// fold merges children that differ only in their objects' names.
+// fold merges children that differ only in their objects and evidence.
 func (b *branch) fold() {
 	for _, child := range b.children {
 		child.fold()
@@ -93,11 +93,8 @@ func (b *branch) fold() {
 
 func (b *branch) shape() string {
 	parts := []string{b.text}
-	if len(b.objects) > 0 {
-		parts = append(parts, b.objects[0].Kind)
-	}
 	if len(b.findings) > 0 {
-		parts = append(append(parts, string(b.findings[0].Confidence), string(b.findings[0].Result)), b.findings[0].Evidence...)
+		parts = append(parts, string(b.findings[0].Confidence), string(b.findings[0].Result))
 	}
 	return fmt.Sprintf("%q(%s)", parts, strings.Join(lists.Map(b.children, (*branch).shape), ","))
 }
@@ -112,27 +109,48 @@ func (b *branch) absorb(other *branch) {
 	}
 }
 
-// allFindings returns each finding at or under the branch once.
+// allFindings returns each finding at or under the branch once, causes first.
 func (b *branch) allFindings() []*v1.Finding {
-	return lists.Unique(slices.Concat(b.findings, slices.Concat(lists.Map(b.children, (*branch).allFindings)...)))
+	return lists.Unique(slices.Concat(slices.Concat(lists.Map(b.children, (*branch).allFindings)...), b.findings))
+}
+
+// evidence is that of the first finding, and a little of those folded into it.
+func (b *branch) evidence() []string {
+	const extra = 2
+	if len(b.findings) == 0 {
+		return nil
+	}
+	all := lists.Unique(slices.Concat(lists.Map(b.findings, func(finding *v1.Finding) []string { return finding.Evidence })...))
+	if shown := len(b.findings[0].Evidence) + extra; len(all) > shown+1 {
+		return append(all[:shown], fmt.Sprintf("and %d more lines of evidence (-o wide)", len(all)-shown))
+	}
+	return all
+}
+
+func (b *branch) namesNamespace(namespace string) bool {
+	if b == nil || len(b.objects) != 1 {
+		return false
+	}
+	object := b.objects[0]
+	return object.Namespace == namespace || (object.Kind == "Namespace" && object.Name == namespace)
 }
 
 // sentence leaves out the namespaces that the branch above has named.
 func (b *branch) sentence(above *branch, now time.Time) string {
-	sentence := b.text
+	sentence, duration := b.text, " for "
 	if len(b.objects) > 0 {
 		names := lists.Map(b.objects, func(object v1.ObjectRef) string {
-			if above != nil && len(above.objects) == 1 && (above.objects[0].Namespace == object.Namespace || (above.objects[0].Kind == "Namespace" && above.objects[0].Name == object.Namespace)) {
+			if above.namesNamespace(object.Namespace) {
 				return text.Name(object)
 			}
 			return text.Place(object)
 		})
 		if sentence = names[0] + " " + b.text; len(names) > 1 {
-			sentence = text.Some(names) + ": each " + b.text
+			sentence, duration = text.Some(names)+": each "+b.text, " for up to "
 		}
 	}
 	if !b.since.IsZero() {
-		sentence += map[bool]string{false: " for ", true: " for up to "}[len(b.objects) > 1] + text.Age(now, b.since)
+		sentence += duration + text.Age(now, b.since)
 	}
 	if len(b.findings) > 0 {
 		if finding := b.findings[0]; finding.Confidence != v1.Proven {
@@ -153,16 +171,14 @@ func (p *page) tree(b, above *branch, first, rest string) {
 		c = yellow
 	}
 	p.hanging(first, rest, c, b.sentence(above, p.Now))
-	if len(b.findings) > 0 {
-		indent := rest
-		if len(b.children) > 0 {
-			indent += "│  "
-		} else if above == nil {
-			indent += "   "
-		}
-		for _, evidence := range b.findings[0].Evidence {
-			p.hanging(indent, indent+"  ", dim, evidence)
-		}
+	indent := rest
+	if len(b.children) > 0 {
+		indent += "│  "
+	} else if above == nil {
+		indent += "   "
+	}
+	for _, evidence := range b.evidence() {
+		p.hanging(indent, indent+"  ", dim, evidence)
 	}
 	for i, child := range b.children {
 		if i < len(b.children)-1 {

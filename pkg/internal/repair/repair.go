@@ -85,7 +85,7 @@ type Obstacle struct {
 
 // Past returns the remedy with the obstacles' bypasses added, or false if one has none.
 func Past(obstacles []Obstacle, remedy v1.Remedy) (v1.Remedy, bool) {
-	for _, obstacle := range obstacles {
+	for _, obstacle := range slices.Backward(obstacles) {
 		if obstacle.Bypass == nil {
 			return v1.Remedy{}, false
 		}

@@ -148,7 +148,7 @@ func (t *Types) Resolve(spelling string) (Type, error) {
 	for _, served := range t.Served {
 		if name == served.Resource || name == strings.ToLower(served.Kind) {
 			named = append(named, served)
-		} else if slices.Contains(served.Aliases, name) {
+		} else if name != "" && slices.Contains(served.Aliases, name) {
 			aliased = append(aliased, served)
 		}
 	}

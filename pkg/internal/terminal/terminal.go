@@ -25,7 +25,7 @@ func descriptor(stream any) (int, bool) {
 	if !isFile {
 		return 0, false
 	}
-	fd := int(file.Fd()) //nolint:gosec // descriptors are small
+	fd := int(file.Fd())
 	return fd, term.IsTerminal(fd)
 }
 

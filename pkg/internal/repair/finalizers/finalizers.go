@@ -86,10 +86,11 @@ type diagnosis struct {
 	admission *admission.Inspector
 	apis      *aggregated.Inspector
 
-	probed   sync.Once
-	warnings source.Memo[string, map[string][]*corev1.Event]
-	volumes  source.Memo[string, []v1.ObjectRef]
-	living   source.Memo[string, bool]
+	probed     sync.Once
+	warnings   source.Memo[string, map[string][]*corev1.Event]
+	volumes    source.Memo[string, []v1.ObjectRef]
+	strandings source.Memo[string, string]
+	living     source.Memo[string, bool]
 }
 
 func diagnose(ctx context.Context, from source.Source, request repair.Request) (repair.Result, error) {

@@ -191,10 +191,12 @@ func (d *diagnosis) lastResort(ctx context.Context, finding v1.Finding, o *objec
 	if namespace := d.terminating(ctx, o.name); namespace == nil || !isSweeping(namespace) || isOwnFinalizer || slices.Contains(notForced, finding.Code) {
 		return nil
 	}
-	loses := "whatever remains in it stays in etcd"
-	if inside := d.contents(ctx, o.name).byNamespace[o.name]; len(inside) > 0 {
-		loses = "strands " + text.Names(lists.Map(inside, (*object).ref))
-	}
+	loses := d.strandings.Get(o.name, func() string {
+		if inside := d.contents(ctx, o.name).byNamespace[o.name]; len(inside) > 0 {
+			return "strands " + text.Names(lists.Map(inside, (*object).ref))
+		}
+		return "whatever remains in it stays in etcd"
+	})
 	isIntended := finding.Code == v1.CodeAdmissionDenied || strings.HasPrefix(finding.CausedBy, admission.DenialTopic)
 	return []v1.Remedy{{
 		Name: remedyFinalize, Summary: "force the namespace away, as a last resort", Automatic: !isIntended,

@@ -88,9 +88,9 @@ func finalizerManagers(meta *metav1.ObjectMeta) []manager {
 	return managers
 }
 
-// isDeployTool is true of managers that only applied a manifest with the finalizer in it.
+// isDeployTool is true of managers that only applied a manifest with the finalizer in it, and of placeholders.
 func isDeployTool(name string) bool {
-	tools := []string{"helm", "helm-controller", "kustomize-controller", "argocd-controller", "Terraform", "ancient-changes", "before-first-apply"}
+	tools := []string{"helm", "helm-controller", "kustomize-controller", "argocd-controller", "Terraform", "unknown", "ancient-changes", "before-first-apply"}
 	return strings.HasPrefix(name, "kubectl") || slices.Contains(tools, name)
 }
 

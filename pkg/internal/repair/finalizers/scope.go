@@ -53,7 +53,8 @@ func (d *diagnosis) scan(ctx context.Context) (repair.Result, error) {
 		result.Notes = []string{fmt.Sprintf("Passed over %s younger than %s (--min-age).", text.Count(young, "deletion"), d.Scope.MinAge)}
 	}
 	// A mistyped -n must not read as a healthy namespace.
-	if name := d.Scope.Namespace; name != "" && d.isMissing(ctx, name) {
+	of, _ := d.types.Resolve(d.Scope.Type)
+	if name := d.Scope.Namespace; name != "" && (d.Scope.Type == "" || of.Namespaced) && d.isMissing(ctx, name) {
 		result.Absent = true
 		result.Notes = append(result.Notes, "There is no namespace "+name+".")
 	}

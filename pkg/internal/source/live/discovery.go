@@ -32,6 +32,8 @@ func (s *Source) Identify(ctx context.Context) (v1.Cluster, error) {
 		cluster.UID = string(system.UID)
 	case code == http.StatusUnauthorized:
 		return cluster, fmt.Errorf("%s rejected your credentials, which may have expired: log in again (%w)", cluster.Server, err)
+	case strings.Contains(err.Error(), "getting credentials"):
+		return cluster, fmt.Errorf("the kubeconfig's credential plugin failed, so you may need to log in again: %w", err)
 	case code == 0:
 		return cluster, fmt.Errorf("cannot reach %s: %w", cluster.Server, err)
 	case code != http.StatusForbidden:
