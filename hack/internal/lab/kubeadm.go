@@ -1,0 +1,186 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+//go:embed kubeadm.sh
+var kubeadmScript []byte
+
+// Busybox is the one image that workloads can use. There is no registry, no kube-proxy and no DNS.
+const Busybox = "lab/busybox:1"
+
+// kubeadmNeeds pairs each Debian package with a program that it installs.
+var kubeadmNeeds = [][2]string{
+	{"containerd", "containerd"}, {"runc", "runc"}, {"busybox-static", "busybox"}, {"containernetworking-plugins", "/usr/lib/cni/ptp"},
+	{"iproute2", "ip"}, {"procps", "pgrep"}, {"util-linux", "nsenter"}, {"openssl", "openssl"},
+}
+
+// CheckKubeadm says why this machine cannot run a kubeadm cluster, or returns nil.
+func CheckKubeadm() error {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		return errors.New("it needs Linux on amd64")
+	}
+	var reasons, missing []string
+	if os.Geteuid() != 0 {
+		reasons = append(reasons, "it needs root")
+	}
+	if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err == nil {
+		reasons = append(reasons, "it needs cgroup v1, and this machine has v2")
+	}
+	for _, need := range kubeadmNeeds {
+		if _, err := exec.LookPath(need[1]); err != nil {
+			missing = append(missing, need[0])
+		}
+	}
+	if len(missing) > 0 {
+		reasons = append(reasons, "it needs these Debian packages: "+strings.Join(missing, " "))
+	}
+	if len(reasons) > 0 {
+		return errors.New(strings.Join(reasons, "; "))
+	}
+	return nil
+}
+
+// Kubeadm is a cluster with real kubelets, on hosts that can lose power.
+// Hosts are numbered from 1 to 9, and host n is the Node "host<n>".
+type Kubeadm struct {
+	Release string
+	// Plugins, if set, is a folder that comes first on the PATH of commands.
+	Plugins string
+
+	folder, bin string
+	guard       *exec.Cmd
+	lifeline    io.Closer
+}
+
+// StartKubeadm installs the release if need be, and returns once host 1 has run `kubeadm init`.
+func StartKubeadm(ctx context.Context, release string) (*Kubeadm, error) {
+	if err := CheckKubeadm(); err != nil {
+		return nil, fmt.Errorf("cannot start a kubeadm cluster: %w", err)
+	}
+	installer, err := NewInstaller(os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	k := &Kubeadm{Release: release}
+	if k.bin, err = installer.Install(ctx, release); err != nil {
+		return nil, err
+	}
+	// The folder's name also names the network namespaces and the cgroups.
+	if k.folder, err = os.MkdirTemp("", "kubeadm-lab"); err != nil {
+		return nil, err
+	}
+	err = errors.Join(os.WriteFile(k.path("kubeadm.sh"), kubeadmScript, 0o700), os.WriteFile(k.path("audit-policy.yaml"), auditPolicy, 0o600), k.startGuard())
+	if err == nil {
+		_, err = k.script(ctx, "up", release, k.bin)
+	}
+	if err != nil {
+		return nil, errors.Join(err, k.Stop())
+	}
+	return k, nil
+}
+
+// startGuard starts the process that takes the cluster down when its input
+// ends, which also happens if this process is killed or a test times out.
+func (k *Kubeadm) startGuard() (err error) {
+	guard := exec.Command("setsid", "--wait", "bash", "-c", `read -r; bash "$0/kubeadm.sh" down && rm -rf "$0"`, k.folder) //nolint:noctx // it must outlive every context
+	if k.lifeline, err = guard.StdinPipe(); err != nil {
+		return err
+	}
+	if err = guard.Start(); err == nil {
+		k.guard = guard
+	}
+	return err
+}
+
+func (k *Kubeadm) path(names ...string) string {
+	return filepath.Join(append([]string{k.folder}, names...)...)
+}
+
+func (k *Kubeadm) script(ctx context.Context, args ...string) (string, error) {
+	output, err := exec.CommandContext(ctx, "bash", append([]string{k.path("kubeadm.sh")}, args...)...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("kubeadm lab: %s: %w\n%s", strings.Join(args, " "), err, output)
+	}
+	return string(output), err
+}
+
+// Join boots the host if it is off, runs `kubeadm join` there, and returns what that printed.
+func (k *Kubeadm) Join(ctx context.Context, host int, asWorker bool) (string, error) {
+	if asWorker {
+		return k.script(ctx, "join", strconv.Itoa(host), "worker")
+	}
+	return k.script(ctx, "join", strconv.Itoa(host))
+}
+
+// PowerOff cuts the host's network and ends all its processes at once.
+func (k *Kubeadm) PowerOff(ctx context.Context, host int) error {
+	_, err := k.script(ctx, "power-off", strconv.Itoa(host))
+	return err
+}
+
+// Boot starts the host, with whatever its disk holds.
+func (k *Kubeadm) Boot(ctx context.Context, host int) error {
+	_, err := k.script(ctx, "boot", strconv.Itoa(host))
+	return err
+}
+
+// On runs a command on the host, and returns its output and errors together.
+func (k *Kubeadm) On(ctx context.Context, host int, command ...string) (string, error) {
+	return k.script(ctx, append([]string{"on", strconv.Itoa(host)}, command...)...)
+}
+
+// Logs is the host's /var/log, with kubelet.log and pods/. It can be read while the host is off.
+func (k *Kubeadm) Logs(host int) string { return k.path("host"+strconv.Itoa(host), "log") }
+
+// AuditLog is the path of the audit log of host 1's API server.
+func (k *Kubeadm) AuditLog() string { return filepath.Join(k.Logs(1), "audit", "audit.log") }
+
+// Kubeconfig is the path of the administrator's kubeconfig, which works only on the hosts' network.
+func (k *Kubeadm) Kubeconfig() string { return k.path("admin.kubeconfig") }
+
+// Command runs a program on the hosts' network, as the cluster's administrator.
+func (k *Kubeadm) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "nsenter", append([]string{"--net=/run/netns/" + filepath.Base(k.folder), "--", program}, args...)...)
+	folders := slices.DeleteFunc([]string{k.Plugins, k.bin, os.Getenv("PATH")}, func(folder string) bool { return folder == "" })
+	command.Env = []string{"KUBECONFIG=" + k.Kubeconfig(), "KUBECACHEDIR=" + k.path("cache"), "HOME=" + k.folder, "PATH=" + strings.Join(folders, ":")}
+	return command
+}
+
+// Kubectl runs kubectl as the administrator, and returns what it printed.
+func (k *Kubeadm) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	command := k.Command(ctx, "kubectl", args...)
+	command.Stdin, command.Stderr = strings.NewReader(stdin), &stderr
+	output, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &stderr)
+	}
+	return string(output), err
+}
+
+// Stop powers every host off, and removes the network, the cgroups and the files.
+func (k *Kubeadm) Stop() error {
+	if k.guard == nil {
+		return os.RemoveAll(k.folder)
+	}
+	guard := k.guard
+	k.guard = nil
+	if err := errors.Join(k.lifeline.Close(), guard.Wait()); err != nil {
+		return fmt.Errorf("stopping the kubeadm lab in %s: %w", k.folder, err)
+	}
+	return nil
+}
