@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/eviction"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/eviction/follow"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/recording"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+)
+
+// WhyEvicted runs `kubectl why-evicted`, and returns its exit code.
+func WhyEvicted(ctx context.Context, args []string, streams terminal.Streams) int {
+	root := &cobra.Command{
+		Use:         "why-evicted [POD | TYPE/NAME]",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl why-evicted"},
+		Short:       "Say who or what killed a pod, also after it is gone",
+		Long: `Says who or what killed, evicted or restarted a pod, also after the pod and its
+node are gone. The target is a pod, a workload or a node; without one, it is the
+namespace. It changes nothing. All of kubectl's connection flags work here,
+after the word "why-evicted".
+
+It exits with 0 if every pod is explained, 5 if any is not, and 1 on an error.`,
+		Example: `  kubectl why-evicted web-7d4b9c6f5-x2x8k
+  kubectl why-evicted node/worker-3 --since 30m
+  kubectl why-evicted deploy/web --from audit.log.gz
+  kubectl why-evicted job/train --watch --record train.jsonl
+  kubectl why-evicted job/train --offline --from train.jsonl`,
+		Args: cobra.ArbitraryArgs,
+	}
+	q := &question{app: newApp(root, streams), flags: addQuestionFlags(root.Flags()), files: addFileFlags(root.Flags())}
+	root.RunE = func(command *cobra.Command, args []string) error { return q.answer(command.Context(), args) }
+	return q.execute(ctx, root, args, func(_ *cobra.Command, header v1.Header) any {
+		header.Kind, header.Cluster, header.Scope = v1.KindExplanation, q.setting.Cluster, q.scope
+		return v1.Explanation{Header: header, Pods: []v1.ExplainedPod{}, Incidents: []v1.Incident{}}
+	})
+}
+
+// question is one run of why-evicted.
+type question struct {
+	*app
+	flags *questionFlags
+	files *fileFlags
+
+	scope   v1.Scope
+	setting eviction.Setting
+	target  eviction.Target
+	// source is nil offline.
+	source *live.Source
+	read   []v1.EvidenceFile
+}
+
+func (q *question) answer(ctx context.Context, args []string) (err error) {
+	reader, err := q.files.reader(q.streams)
+	if err != nil {
+		return err
+	}
+	if q.scope, err = q.flags.scope(args, q.files); err != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeoutCause(ctx, q.flags.timeout, fmt.Errorf("--timeout of %s is over: %w", q.flags.timeout, context.DeadlineExceeded))
+	defer cancel()
+	if err := q.prepare(bounded); err != nil {
+		return err
+	}
+	found, check := eviction.NewEvidence(q.target), func() error { return nil }
+	if q.flags.record != "" {
+		file, openErr := recording.Open(q.flags.record)
+		if openErr != nil {
+			return openErr
+		}
+		defer file.Close()
+		found.OnKeep, check = file.Append, file.Err
+	}
+	reader.Sink, reader.Verbs = found, eviction.Verbs
+	if q.read, err = q.readFiles(bounded, reader, q.files.paths); err != nil {
+		return err
+	}
+	if q.flags.watch {
+		return q.follow(ctx, found, check)
+	}
+	q.setting.Now = time.Now()
+	if q.source != nil {
+		var gaps source.Gaps
+		(&eviction.Gatherer{Source: q.source, Evidence: found, Gaps: &gaps}).Gather(bounded)
+		q.setting.Now, q.setting.Gaps = q.source.Now(), gaps.List()
+	}
+	if err := errors.Join(context.Cause(ctx), check()); err != nil {
+		return err
+	}
+	explanation := found.Explain(q.setting)
+	explanation.Scope, explanation.Files, q.outcome = q.scope, q.read, explanation.Outcome
+	return render.Explanation(q.streams.Out, explanation, q.style(q.setting.Now))
+}
+
+// prepare connects, unless the run is offline, and settles the target.
+func (q *question) prepare(ctx context.Context) (err error) {
+	q.setting = eviction.Setting{Offline: q.files.offline, Files: q.files.paths, Commands: q.cluster.commands()}
+	namespace := *q.cluster.Namespace
+	var from source.Source
+	if !q.files.offline {
+		s, err := q.cluster.connect()
+		if err != nil {
+			return err
+		}
+		q.source, namespace = live.New(s.connection), s.namespace
+		q.setting.Cluster, err = q.source.Identify(ctx)
+		if q.setting.Cluster.Name, from = s.context, q.source; err != nil {
+			return err
+		}
+	}
+	q.target, err = q.flags.target(ctx, &q.scope, namespace, from)
+	return err
+}
+
+func (q *question) follow(ctx context.Context, found *eviction.Evidence, check func() error) error {
+	isFirst := true
+	follower := &follow.Follower{Source: q.source, Target: q.target, Evidence: found, Setting: q.setting, Warn: q.warn, Check: check}
+	follower.Report = func(explanation *v1.Explanation) error {
+		if explanation.Scope = q.scope; isFirst {
+			explanation.Files, explanation.Next = q.read, nil
+			defer fmt.Fprintln(q.streams.Err, "Watching. Ctrl-C ends it.")
+		}
+		err := render.Update(q.streams.Out, explanation, q.style(q.source.Now()), isFirst)
+		isFirst = false
+		return err
+	}
+	outcome, err := follower.Run(ctx)
+	if err != nil && isFirst {
+		return err
+	}
+	q.outcome = outcome
+	return err
+}

@@ -1,0 +1,173 @@
+// Package recording appends objects to a file, one JSON line each, so that
+// whatever was written survives the end of the process.
+package recording
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+)
+
+// File is an open recording. It is safe for concurrent use.
+type File struct {
+	mutex sync.Mutex
+	file  *os.File
+	err   error
+}
+
+// Open creates a recording or continues one. It refuses to add to any other file.
+func Open(path string) (*File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot record: %w", err)
+	}
+	if err := prepare(file); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot record to %s: %w", path, err), file.Close())
+	}
+	return &File{file: file}, nil
+}
+
+func prepare(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil || info.Size() == 0 || !info.Mode().IsRegular() {
+		return err
+	}
+	const longestLine = 4 << 20
+	first, err := bufio.NewReader(io.NewSectionReader(file, 0, longestLine)).ReadBytes('\n')
+	isCutShort := err != nil && bytes.HasPrefix(first, []byte(`{"apiVersion":`)) && !json.Valid(first)
+	if !isCutShort && !bytes.Contains(first, fmt.Appendf(nil, "%q:%q", evidence.FormatAnnotation, evidence.Format)) {
+		return errors.New("it holds something other than a recording in this format, and was left as it is")
+	}
+	last := make([]byte, 1)
+	if _, err := file.ReadAt(last, info.Size()-1); err != nil || last[0] == '\n' {
+		return err
+	}
+	_, err = file.WriteString("\n") // the last run was killed in the middle of a line
+	return err
+}
+
+// Append writes the object at once. After a failure it writes nothing more, and Err says why.
+func (f *File) Append(object evidence.Object) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.err != nil || f.isItself(object.Origin.File) {
+		return
+	}
+	line, err := encode(object)
+	if err == nil {
+		_, err = f.file.Write(append(line, '\n'))
+	}
+	if err != nil {
+		f.err = fmt.Errorf("cannot record to %s: %w", f.file.Name(), err)
+	}
+}
+
+func (f *File) isItself(path string) bool {
+	if path == "" {
+		return false
+	}
+	own, ownErr := f.file.Stat()
+	other, otherErr := os.Stat(path)
+	return ownErr == nil && otherErr == nil && os.SameFile(own, other)
+}
+
+// Err is the first failure to write.
+func (f *File) Err() error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.err
+}
+
+// Close returns any failure to write, too.
+func (f *File) Close() error { return errors.Join(f.Err(), f.file.Close()) }
+
+func encode(object evidence.Object) ([]byte, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object.Value)
+	if err != nil {
+		return nil, err
+	}
+	value := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(content)}
+	if value.SetKind(object.Kind); value.GetAPIVersion() == "" || object.Kind == "Event" {
+		value.SetAPIVersion(apiVersionOf(object.Kind))
+	}
+	withoutSecrets(value)
+	annotations := map[string]string{evidence.FormatAnnotation: evidence.Format}
+	if !object.Seen.IsZero() {
+		annotations[evidence.SeenAnnotation] = object.Seen.UTC().Format(time.RFC3339Nano)
+	}
+	if object.Gone {
+		annotations[evidence.GoneAnnotation] = "true"
+	}
+	// Many tools keep a copy of the whole manifest in an annotation.
+	for name, content := range value.GetAnnotations() {
+		if strings.HasPrefix(name, "deployment.kubernetes.io/") {
+			annotations[name] = content
+		}
+	}
+	value.SetAnnotations(annotations)
+	return json.Marshal(value.Object)
+}
+
+var workloadVersions = map[string]string{
+	"Deployment": "apps/v1", "ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "ControllerRevision": "apps/v1",
+	"Job": "batch/v1", "CronJob": "batch/v1", "HorizontalPodAutoscaler": "autoscaling/v1",
+}
+
+func apiVersionOf(kind string) string {
+	if version, isWorkload := workloadVersions[kind]; isWorkload {
+		return version
+	}
+	return "v1"
+}
+
+// withoutSecrets leaves an unknown type only its metadata, as any of its fields may hold a secret.
+func withoutSecrets(value *unstructured.Unstructured) {
+	kind := value.GetKind()
+	isCore := kind == "Pod" || kind == "Node" || kind == "Event" || kind == "Namespace" || kind == "ReplicationController"
+	if group := value.GroupVersionKind().Group; !isCore && (workloadVersions[kind] == "" || strings.Contains(group, ".")) {
+		maps.DeleteFunc(value.Object, func(field string, _ any) bool { return field != "apiVersion" && field != "kind" && field != "metadata" })
+	}
+	if kind == "Pod" || kind == "Event" {
+		value.SetManagedFields(nil)
+	}
+	delete(value.Object, "data")
+	unstructured.RemoveNestedField(value.Object, "status", "images")
+	scrub(value.Object["spec"])
+}
+
+func scrub(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			scrub(item)
+		}
+	case map[string]any:
+		for _, field := range []string{"command", "args", "annotations", "httpHeaders", "volumeAttributes", "options"} {
+			delete(value, field)
+		}
+		variables, _ := value["env"].([]any)
+		for _, variable := range variables {
+			if variable, isMap := variable.(map[string]any); isMap {
+				delete(variable, "value")
+			}
+		}
+		for field, member := range value {
+			if field != "labels" && field != "matchLabels" && field != "nodeSelector" {
+				scrub(member)
+			}
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package files
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+)
+
+// auditOpening is how the API server itself starts each entry. Its fields are
+// then in a fixed order, with the verb and the object before any body.
+var auditOpening = []byte(`{"kind":"Event","apiVersion":"audit.k8s.io/`)
+
+// auditLine decodes an entry only if its verb and its object's name are wanted.
+func (p *parser) auditLine(line []byte) error {
+	verb, rest := valueAfter(line, `,"verb":"`, '"')
+	if verb == nil {
+		return p.audit(line)
+	}
+	if !p.isWantedVerb(verb) {
+		p.found(KindAudit)
+		return nil
+	}
+	if reference, _ := valueAfter(rest, `objectRef":{`, '}'); reference != nil {
+		field := func(key string) string {
+			value, _ := valueAfter(reference, key, '"')
+			return string(value)
+		}
+		call := evidence.Call{
+			Verb: string(verb), Group: field(`"apiGroup":"`), Resource: field(`"resource":"`), Subresource: field(`"subresource":"`),
+			Namespace: field(`"namespace":"`), Name: field(`"name":"`),
+		}
+		if !p.Sink.Wants(call) {
+			p.found(KindAudit)
+			return nil
+		}
+	}
+	return p.audit(line)
+}
+
+func (p *parser) isWantedVerb(verb []byte) bool {
+	return p.Verbs == nil || slices.ContainsFunc(p.Verbs, func(wanted string) bool { return wanted == string(verb) })
+}
+
+func valueAfter(line []byte, key string, end byte) (value, rest []byte) {
+	start := bytes.Index(line, []byte(key))
+	if start < 0 {
+		return nil, nil
+	}
+	line = line[start+len(key):]
+	length := bytes.IndexByte(line, end)
+	if length < 0 {
+		return nil, nil
+	}
+	return line[:length], line[length:]
+}
+
+type auditEntry struct {
+	Stage, RequestURI, Verb, UserAgent string
+	User, ImpersonatedUser             struct{ Username string }
+	ObjectRef                          struct{ APIGroup, Resource, Subresource, Namespace, Name string }
+	ResponseStatus                     struct{ Code int }
+	RequestObject, ResponseObject      json.RawMessage
+	RequestReceivedTimestamp           time.Time
+}
+
+func (p *parser) audit(content []byte) error {
+	var entry auditEntry
+	if json.Unmarshal(content, &entry) != nil || entry.Verb == "" {
+		return errUnreadable
+	}
+	origin, about := p.found(KindAudit), entry.ObjectRef
+	call := evidence.Call{Verb: entry.Verb, Group: about.APIGroup, Resource: about.Resource, Subresource: about.Subresource, Namespace: about.Namespace, Name: about.Name}
+	if (entry.Stage != "ResponseComplete" && entry.Stage != "") || !p.isWantedVerb([]byte(entry.Verb)) || !p.Sink.Wants(call) {
+		return nil
+	}
+	p.Sink.Request(evidence.Request{
+		Call: call, Time: entry.RequestReceivedTimestamp, URI: entry.RequestURI, Code: entry.ResponseStatus.Code, DryRun: entry.isDryRun(),
+		User: entry.User.Username, Impersonated: entry.ImpersonatedUser.Username, Tool: entry.UserAgent,
+		Body: entry.RequestObject, Response: entry.ResponseObject, Origin: origin,
+	})
+	return nil
+}
+
+func (e *auditEntry) isDryRun() bool {
+	if strings.Contains(e.RequestURI, "dryRun=") {
+		return true
+	}
+	var options struct {
+		DryRun        []string
+		DeleteOptions struct{ DryRun []string }
+	}
+	return bytes.Contains(e.RequestObject, []byte(`"dryRun"`)) && json.Unmarshal(e.RequestObject, &options) == nil &&
+		len(options.DryRun)+len(options.DeleteOptions.DryRun) > 0
+}
