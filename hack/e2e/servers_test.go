@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -26,9 +27,11 @@ import (
 func serve(ts *testscript.TestScript, handler http.HandlerFunc) *httptest.Server {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	ctx, endRequests := context.WithCancel(context.Background())
+	server.Config.BaseContext = func(net.Listener) context.Context { return ctx }
 	server.StartTLS()
 	ts.Defer(func() {
-		server.CloseClientConnections()
+		endRequests() // Close waits for those that hang
 		server.Close()
 	})
 	return server
@@ -62,7 +65,7 @@ func webhook(ts *testscript.TestScript, _ bool, args []string) {
 	createForNow(ts, manifest(ts, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: %s},
 webhooks: [{name: %[1]s.example.com, clientConfig: %s, sideEffects: None, admissionReviewVersions: [v1],
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}},
-  rules: [{operations: [%s], apiGroups: ["*"], apiVersions: ["*"], resources: [%q]}, {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [limitranges]}]}]}`,
+  rules: [{operations: [%s], apiGroups: ["*"], apiVersions: ["*"], resources: [%q], scope: Namespaced}, {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [limitranges]}]}]}`,
 		name, client, namespace, args[1], args[2]))
 	probe := manifest(ts, `{apiVersion: v1, kind: LimitRange, metadata: {name: probe, namespace: %s}}`, namespace)
 	ts.Check(lab.Until(context.Background(), func() error {
