@@ -16,17 +16,18 @@ const module = "github.com/kubectl-fix/kubectl-fix/pkg/internal/"
 // Evidence flows one way: source, diagnosis, report, executor, verification.
 // Each rule names an import, and the only packages that may have it.
 var rules = map[string]string{
-	module + "kube":         `source/live|execute|engine|cli`,
-	module + "source/live":  `execute|engine|cli`,
-	module + "execute":      `engine`,
-	module + "journal":      `engine|cli`,
-	module + "engine":       `cli`,
-	module + "cli":          `\.\./cmd/.*`,
-	module + "render":       `cli|guide|terminal`,
-	module + "terminal":     `cli|\.\./cmd/.*`,
-	module + "repair/.*":    `repair/all|cli`,
-	`github.com/spf13/.*`:   `cli`,
-	`k8s.io/cli-runtime/.*`: `cli`,
+	module + "kube":                  `source/live|etcd/podexec|execute|engine|cli`,
+	module + "source/live":           `execute|engine|cli`,
+	module + "etcd/(direct|podexec)": `cli`,
+	module + "execute":               `engine`,
+	module + "journal":               `engine|cli`,
+	module + "engine":                `cli`,
+	module + "cli":                   `\.\./cmd/.*`,
+	module + "render":                `cli|guide|terminal`,
+	module + "terminal":              `cli|\.\./cmd/.*`,
+	module + "repair/.*":             `repair/all|cli`,
+	`github.com/spf13/.*`:            `cli`,
+	`k8s.io/cli-runtime/.*`:          `cli`,
 	`k8s.io/client-go/(rest|kubernetes|dynamic|tools/.*)`: `kube|cli`,
 }
 
@@ -67,7 +68,7 @@ func TestImportsFlowOneWay(t *testing.T) {
 }
 
 func TestOnlyTheExecutorWrites(t *testing.T) {
-	write := regexp.MustCompile(`Method(Post|Put|Patch|Delete)|"(POST|PUT|PATCH|DELETE)"`)
+	write := regexp.MustCompile(`Method(Post|Put|Patch|Delete)|"(POST|PUT|PATCH|DELETE)"|\betcd\.Client\b[^.]`)
 	found := false
 	sources(t, func(packagePath, file string) {
 		content, err := os.ReadFile(file)
@@ -75,8 +76,9 @@ func TestOnlyTheExecutorWrites(t *testing.T) {
 			t.Fatal(err)
 		}
 		if write.Match(content) {
-			if found = true; packagePath != "execute" {
-				t.Errorf("%s names an HTTP method that writes", file)
+			// The others only carry requests, or hand the etcd client on.
+			if found = true; !matches(`execute/.*|kube/exec.go|engine/engine.go|cli/etcd.go`, packagePath+"/"+filepath.Base(file)) {
+				t.Errorf("%s has the means to write", file)
 			}
 		}
 	})

@@ -18,11 +18,16 @@ type Action struct {
 	To   json.RawMessage `json:"to,omitempty"`
 	// Requires lists further values that the decision rested on.
 	Requires []FieldValue `json:"requires,omitempty"`
+	// SilentNode, if set, is a Node whose kubelet must not be heard from.
+	SilentNode string    `json:"silentNode,omitempty"`
+	Etcd       *EtcdStep `json:"etcd,omitempty"`
 	// Until is the state of the target that an await action waits for.
 	Until State `json:"until,omitempty"`
 
 	Loses    string `json:"loses,omitempty"`
 	Undoable bool   `json:"undoable"`
+	// Quorum is etcd's after this action.
+	Quorum *Quorum `json:"quorum,omitempty"`
 	// Cascade lists the objects that go as a consequence.
 	Cascade []ObjectRef `json:"cascade,omitempty"`
 	// Destroys lists those of them that hold or guard stored data.
@@ -30,7 +35,7 @@ type Action struct {
 
 	Rehearsal Rehearsal `json:"rehearsal,omitempty"`
 	Result    Result    `json:"result,omitempty"`
-	// Detail explains a rehearsal or a result that is not plain success.
+	// Detail explains a rehearsal or a result, and says where a snapshot is.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -60,6 +65,14 @@ const (
 	ActionCreate ActionKind = "create"
 	// ActionDelete deletes an object, without forcing.
 	ActionDelete ActionKind = "delete"
+	// ActionForceDelete removes a pod's record without waiting for its kubelet.
+	ActionForceDelete ActionKind = "force-delete"
+	// ActionEvict evicts a pod, honouring disruption budgets.
+	ActionEvict ActionKind = "evict"
+	// ActionSnapshot saves and checks a snapshot of etcd, before its target is removed.
+	ActionSnapshot ActionKind = "snapshot"
+	// ActionRemoveMember removes one member from etcd.
+	ActionRemoveMember ActionKind = "remove-member"
 	// ActionNudge annotates an object that is being deleted, so that its
 	// controller tries again at once.
 	ActionNudge ActionKind = "nudge"
@@ -90,9 +103,11 @@ const (
 	RehearsalPassed Rehearsal = "passed"
 	// RehearsalDeferred means that the action is permitted, and can only be
 	// tried after an earlier one.
-	RehearsalDeferred  Rehearsal = "deferred"
-	RehearsalForbidden Rehearsal = "forbidden"
-	RehearsalFailed    Rehearsal = "failed"
+	RehearsalDeferred Rehearsal = "deferred"
+	// RehearsalUnsupported means that the action has no dry run.
+	RehearsalUnsupported Rehearsal = "unsupported"
+	RehearsalForbidden   Rehearsal = "forbidden"
+	RehearsalFailed      Rehearsal = "failed"
 )
 
 // Check is a fact about one object that verification looks for.
@@ -115,6 +130,10 @@ const (
 	StateReleased State = "released"
 	// StateSwept holds once nothing but finalizers keeps a namespace.
 	StateSwept State = "swept"
+	// StateStopped holds once a pod is gone, or nothing but finalizers keeps it.
+	StateStopped State = "stopped"
+	// StateReady holds once a workload is gone, or has as many ready pods as it wants.
+	StateReady State = "ready"
 	// StateEquals holds once the field has the value.
 	StateEquals State = "equals"
 )

@@ -40,6 +40,41 @@ const (
 	CodeContainsStuckObjects Code = "contains-stuck-objects"
 )
 
+// Findings about etcd.
+const (
+	CodeEtcdMemberDead      Code = "etcd-member-dead"
+	CodeEtcdMemberUnstarted Code = "etcd-member-unstarted"
+	CodeEtcdMemberUnwell    Code = "etcd-member-unwell"
+	CodeEtcdMemberHealthy   Code = "etcd-member-healthy"
+	CodeEtcdMemberUnknown   Code = "etcd-member-unknown"
+	CodeEtcdLearnerLeftover Code = "etcd-learner-leftover"
+	CodeEtcdJoinUnderWay    Code = "etcd-join-under-way"
+	CodeEtcdAddressReused   Code = "etcd-address-reused"
+	CodeEtcdAlarm           Code = "etcd-alarm"
+	CodeEtcdQuorumLost      Code = "etcd-quorum-lost"
+	CodeEtcdOwnedElsewhere  Code = "etcd-owned-elsewhere"
+	CodeEtcdJoinReplacement Code = "etcd-join-replacement"
+	CodeStaleMirrorPod      Code = "stale-mirror-pod"
+	CodeStaleClusterStatus  Code = "stale-cluster-status"
+)
+
+// Findings about nodes.
+const (
+	CodeNodeSilent           Code = "node-silent"
+	CodeNodeNotReady         Code = "node-not-ready"
+	CodeNodeOutOfService     Code = "node-out-of-service"
+	CodeNodeBackButTainted   Code = "node-back-but-tainted"
+	CodeNodeDeletedWithPods  Code = "node-deleted-with-pods"
+	CodeNodeDeletedButAlive  Code = "node-deleted-but-alive"
+	CodeNodeCannotRegister   Code = "node-cannot-register"
+	CodeNodeFailsPods        Code = "node-fails-pods"
+	CodeEvictionBlocked      Code = "eviction-blocked"
+	CodeVolumeStillAttached  Code = "volume-still-attached"
+	CodeVolumeDetachStuck    Code = "volume-detach-stuck"
+	CodeClaimPinnedToNode    Code = "claim-pinned-to-node"
+	CodeBoundClaimOnLostNode Code = "bound-claim-on-lost-node"
+)
+
 // Findings about the plugin's own runs.
 const (
 	CodeLeftRelaxed        Code = "left-relaxed"

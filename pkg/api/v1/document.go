@@ -81,6 +81,8 @@ type Scope struct {
 	MinAge        string   `json:"minAge,omitempty"`
 	ExcludedTypes []string `json:"excludedTypes,omitempty"`
 	Since         string   `json:"since,omitempty"`
+	// EtcdEndpoints are set if etcd was asked directly.
+	EtcdEndpoints []string `json:"etcdEndpoints,omitempty"`
 	// Files are the paths given with --from.
 	Files   []string `json:"files,omitempty"`
 	Offline bool     `json:"offline,omitempty"`

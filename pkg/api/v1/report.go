@@ -6,6 +6,8 @@ import "time"
 type Report struct {
 	Header
 	Findings []Finding `json:"findings"`
+	// Etcd is set by commands that have asked etcd. After --apply, it is what they saw last.
+	Etcd *Etcd `json:"etcd,omitempty"`
 	// Steps are the actions of the chosen remedies, in the order they run.
 	Steps []Action `json:"steps,omitempty"`
 	// Run is set once a journal has been opened.
@@ -69,6 +71,8 @@ type Remedy struct {
 	Risks     []Risk       `json:"risks"`
 	Actions   []Action     `json:"actions,omitempty"`
 	Manual    []ManualStep `json:"manual,omitempty"`
+	// Argument, if set, is the target that an unattended run must name.
+	Argument string `json:"argument,omitempty"`
 	// Needs lists findings that must be repaired in the same run.
 	Needs []string `json:"needs,omitempty"`
 	// Verify, if set, replaces the finding's checks.

@@ -46,6 +46,23 @@ func Delete(target v1.ObjectRef, loses string, requires ...v1.FieldValue) v1.Act
 	}
 }
 
+// ForceDelete removes the record of a pod whose kubelet will never confirm its end.
+func ForceDelete(pod v1.ObjectRef, node, loses string) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionForceDelete, Stage: v1.StageRepair, Target: pod, Loses: loses, SilentNode: node,
+		Requires: []v1.FieldValue{Has("/spec/nodeName", node)},
+		Summary:  fmt.Sprintf("delete %s without waiting for its kubelet", text.Place(pod)),
+	}
+}
+
+// Evict evicts a pod from its node, if its disruption budget allows.
+func Evict(pod v1.ObjectRef, node, loses string) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionEvict, Stage: v1.StageRepair, Target: pod, Loses: loses,
+		Requires: []v1.FieldValue{Has("/spec/nodeName", node)}, Summary: "evict " + text.Place(pod),
+	}
+}
+
 // Create creates the object that the manifest describes.
 func Create(target v1.ObjectRef, manifest json.RawMessage) v1.Action {
 	return v1.Action{Kind: v1.ActionCreate, Stage: v1.StageRepair, Target: target, To: manifest, Summary: "create " + text.Place(target)}
@@ -92,6 +109,7 @@ func Key(action v1.Action) string {
 	essence := v1.Action{
 		Kind: action.Kind, Target: action.Target, Finalizer: action.Finalizer, Field: action.Field,
 		From: action.From, To: action.To, Requires: action.Requires, Until: action.Until,
+		SilentNode: action.SilentNode, Etcd: action.Etcd,
 	}
 	return string(fieldpath.Canonical(fieldpath.JSON(essence)))
 }

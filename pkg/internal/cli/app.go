@@ -23,6 +23,7 @@ import (
 type app struct {
 	streams terminal.Streams
 	cluster *clusterFlags
+	etcd    etcdFlags
 	output  string
 	// outcome stays empty after help.
 	outcome v1.Outcome

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,7 @@ steps or their risks differ from what was reviewed.`,
 	}
 	applying := addApplyFlags(command.Flags())
 	command.Flags().Lookup("apply").Hidden = true // implied
+	a.etcd.add(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
 		job, err := applying.job(nil)
 		if err != nil {
@@ -37,6 +39,10 @@ steps or their risks differ from what was reviewed.`,
 			return fmt.Errorf("cannot use the plan %s: %w", args[0], err)
 		}
 		job.Apply, job.Scope, job.ExpectCluster = applying.dryRun == "", job.Reviewed.Scope, &job.Reviewed.Cluster
+		if endpoints := job.Scope.EtcdEndpoints; len(endpoints) > 0 && len(a.etcd.Endpoints) == 0 {
+			// A file does not get to choose which addresses are dialled.
+			return fmt.Errorf("the plan was made with --etcd-endpoints %s: give the --etcd flags again", strings.Join(endpoints, ","))
+		}
 		if job.Diagnose, err = diagnosisOf(job.Scope); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -37,6 +38,15 @@ type session struct {
 	context, user, namespace string
 }
 
+func (s *session) now() time.Time {
+	if s.connection == nil {
+		return time.Now()
+	}
+	return s.connection.Now()
+}
+
+var errNoKubeconfig = errors.New("no kubeconfig found: set KUBECONFIG, or use --kubeconfig")
+
 func (f *clusterFlags) connect() (*session, error) {
 	loader := f.ToRawKubeConfigLoader()
 	raw, err := loader.RawConfig()
@@ -54,7 +64,7 @@ func (f *clusterFlags) connect() (*session, error) {
 		if len(raw.Contexts) > 0 {
 			return nil, errors.New("the kubeconfig names no current cluster: choose one with --context")
 		}
-		return nil, errors.New("no kubeconfig found: set KUBECONFIG, or use --kubeconfig")
+		return nil, errNoKubeconfig
 	}
 	if chosen != nil {
 		s.user = chosen.AuthInfo

@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/guide"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
@@ -51,19 +52,31 @@ work here, after the word "fix".`,
 
 func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 	command := &cobra.Command{Use: of.Name + " " + of.Arguments, Short: of.Short, Long: of.Long, Example: of.Example}
-	scoping, applying := addScopeFlags(command.Flags()), addApplyFlags(command.Flags())
+	scoping, applying := addScopeFlags(command.Flags(), of), addApplyFlags(command.Flags())
 	applying.addPlanning()
+	if of.TakesEtcd {
+		a.etcd.add(command.Flags())
+	}
+	saved := &fileFlags{}
+	if of.LogKey != nil {
+		saved = addFileFlags(command.Flags())
+	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		job, err := applying.job(of.Remedies)
 		if err != nil {
 			return err
 		}
-		if job.Scope, err = scoping.scope(of.Name, args); err != nil {
+		if job.Scope, err = scoping.scope(of, args); err != nil {
 			return err
 		}
-		job.Diagnose = of.Diagnose
+		if err := a.readLogs(command.Context(), saved, of, job); err != nil {
+			return err
+		}
+		if job.Diagnose = of.Diagnose; of.TakesEtcd {
+			job.IfUnreachable = "If etcd has lost its quorum, no API server can answer: ask etcd itself, with --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"
+		}
 		return a.run(command, args, job, func(namespace string) error {
-			if job.Scope.AllNamespaces {
+			if job.Scope.AllNamespaces || len(of.Subjects) > 0 {
 				return nil
 			}
 			job.Scope.Namespace = namespace
@@ -73,12 +86,32 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 	return command
 }
 
+func (a *app) readLogs(ctx context.Context, saved *fileFlags, of repair.Repair, job *engine.Job) error {
+	reader, err := saved.reader(a.streams)
+	if err != nil || len(saved.paths) == 0 {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, job.Timeout)
+	defer cancel()
+	digest := &evidence.Digest{Key: of.LogKey}
+	reader.Sink = digest
+	_, err = a.readFiles(ctx, reader, saved.paths)
+	job.Logs, job.Scope.Files, job.Scope.Offline = digest.Lines(), saved.paths, saved.offline
+	return err
+}
+
 // repeated are the flags that a printed command keeps, besides those that chose the cluster.
-var repeated = []string{"namespace", "all-namespaces", "selector", "min-age", "exclude-type", "remedy", "expect-cluster", "timeout"}
+var repeated = []string{
+	"namespace", "all-namespaces", "selector", "min-age", "exclude-type", "remedy", "expect-cluster", "timeout",
+	"etcd-endpoints", "etcd-cacert", "etcd-cert", "etcd-key", "from", "offline", "log-timezone",
+}
 
 // run connects, does the job and prints its report. If useNamespace is set, it gets the current namespace first.
 func (a *app) run(command *cobra.Command, args []string, job *engine.Job, useNamespace func(string) error) error {
-	s, err := a.cluster.connect()
+	s, err := a.connect(job.Scope)
+	if err == nil {
+		job.Etcd, err = a.etcd.client(s.connection)
+	}
 	if err == nil && useNamespace != nil {
 		err = useNamespace(s.namespace)
 	}
@@ -86,9 +119,10 @@ func (a *app) run(command *cobra.Command, args []string, job *engine.Job, useNam
 		return err
 	}
 	job.Connection, job.Context, job.User, job.Commands = s.connection, s.context, s.user, a.cluster.commands()
+	job.Scope.EtcdEndpoints = job.Etcd.Endpoints()
 	job.Arguments = slices.Concat([]string{command.Name()}, args, changedFlags(command.Flags(), func(flag *pflag.Flag) bool { return slices.Contains(repeated, flag.Name) }))
 	job.Progress = terminal.Progress(a.streams.Err)
-	asker := guide.New(a.streams.In, a.streams.Err, func() render.Style { return terminal.Style(a.streams.Err, render.Tree, s.connection.Now()) })
+	asker := guide.New(a.streams.In, a.streams.Err, func() render.Style { return terminal.Style(a.streams.Err, render.Tree, s.now()) })
 	if a.streams.CanAsk() {
 		job.Guide = asker
 	}
@@ -96,7 +130,19 @@ func (a *app) run(command *cobra.Command, args []string, job *engine.Job, useNam
 	report := job.Run(command.Context())
 	job.Progress("")
 	a.outcome = report.Outcome
-	return a.print(report, a.style(s.connection.Now()), asker.HasShownFindings)
+	return a.print(report, a.style(s.now()), asker.HasShownFindings)
+}
+
+// connect returns a session without a connection where the run can do without a cluster.
+func (a *app) connect(scope v1.Scope) (*session, error) {
+	if scope.Offline {
+		return &session{}, nil
+	}
+	s, err := a.cluster.connect()
+	if errors.Is(err, errNoKubeconfig) && len(a.etcd.Endpoints) > 0 {
+		return &session{}, nil
+	}
+	return s, err
 }
 
 func (a *app) print(report *v1.Report, style render.Style, hasShownFindings bool) error {

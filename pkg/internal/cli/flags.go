@@ -14,6 +14,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
 )
 
@@ -84,27 +85,46 @@ type scopeFlags struct {
 	excludedTypes []string
 }
 
-func addScopeFlags(set *pflag.FlagSet) *scopeFlags {
+func addScopeFlags(set *pflag.FlagSet, of repair.Repair) *scopeFlags {
 	f := &scopeFlags{}
 	set.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Cover every namespace")
 	set.StringVarP(&f.selector, "selector", "l", "", "Cover only objects with these `labels`")
-	set.DurationVar(&f.minAge, "min-age", 2*time.Minute, "In a scan, pass over deletions younger than this")
-	set.StringSliceVar(&f.excludedTypes, "exclude-type", nil, "Leave these `types` out of a scan on purpose")
+	set.DurationVar(&f.minAge, "min-age", 2*time.Minute, "In a scan, pass over what is younger than this")
+	if len(of.Subjects) == 0 {
+		set.StringSliceVar(&f.excludedTypes, "exclude-type", nil, "Leave these `types` out of a scan on purpose")
+	} else {
+		set.Lookup("all-namespaces").Hidden = true // the subject is in none
+	}
+	if of.TakesEtcd {
+		set.Lookup("selector").Hidden, set.Lookup("min-age").Hidden = true, true // members have neither labels nor ages
+	}
 	return f
 }
 
-func (f *scopeFlags) scope(command string, args []string) (v1.Scope, error) {
-	scope := v1.Scope{Command: command, AllNamespaces: f.allNamespaces, Selector: f.selector, MinAge: f.minAge.String(), ExcludedTypes: f.excludedTypes}
+func (f *scopeFlags) scope(of repair.Repair, args []string) (v1.Scope, error) {
+	scope := v1.Scope{Command: of.Name, AllNamespaces: f.allNamespaces, Selector: f.selector, MinAge: f.minAge.String(), ExcludedTypes: f.excludedTypes}
 	target := strings.Join(args, "/")
 	var isNamed bool
 	scope.Type, scope.Name, isNamed = strings.Cut(target, "/")
+	if len(of.Subjects) > 0 && len(args) > 0 {
+		if !isNamed {
+			scope.Name = scope.Type
+		} else if !slices.Contains(of.Subjects, strings.ToLower(scope.Type)) {
+			scope.Name = ""
+		}
+		if scope.Type, isNamed = "", true; scope.Name == "" || strings.Contains(scope.Name, "/") {
+			return scope, fmt.Errorf("%q is not one target: give %s", strings.Join(args, " "), strings.Trim(of.Arguments, "[]"))
+		}
+	}
 	_, selectorErr := labels.Parse(f.selector)
 	switch {
 	// An empty name, as from an unset variable, must not widen the scope.
-	case len(args) > 0 && (scope.Type == "" || (isNamed && scope.Name == "") || strings.Contains(scope.Name, "/")):
+	case len(args) > 0 && len(of.Subjects) == 0 && (scope.Type == "" || (isNamed && scope.Name == "") || strings.Contains(scope.Name, "/")):
 		return scope, fmt.Errorf("%q is not one target: give TYPE/NAME, TYPE NAME, or TYPE alone", strings.Join(args, " "))
 	case isNamed && f.selector != "":
 		return scope, errors.New("give a name or --selector, not both")
+	case of.TakesEtcd && f.selector != "":
+		return scope, errors.New("etcd's members have no labels: name one instead")
 	case selectorErr != nil:
 		return scope, fmt.Errorf("--selector: %w", selectorErr)
 	case f.minAge < 0:

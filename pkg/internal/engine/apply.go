@@ -78,6 +78,9 @@ func (j *Job) agreeByFlags(ctx context.Context) error {
 		return err
 	}
 	var lacks []string
+	if name := j.unnamed(); name != "" {
+		lacks = append(lacks, "its target to be named ("+name+")")
+	}
 	if missing := j.needed(); len(missing) > 0 {
 		lacks = append(lacks, "--accept-risk "+risk.Join(missing, ","))
 	}

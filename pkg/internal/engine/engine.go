@@ -7,10 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/execute"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
@@ -23,13 +26,19 @@ import (
 
 // Job is one run of one repair.
 type Job struct {
+	// Connection is nil offline, and may be if Etcd has endpoints of its own.
 	Connection *kube.Connection
+	Etcd       etcd.Client
 	// Context and User are the kubeconfig's names.
 	Context, User string
+
+	// IfUnreachable is advice for when the API server does not answer.
+	IfUnreachable string
 
 	Diagnose repair.Diagnose
 	Scope    v1.Scope
 	Commands shell.Commands
+	Logs     []evidence.LogLine
 	// Arguments repeat the command, without the flags that decide what is applied.
 	Arguments []string
 
@@ -51,6 +60,8 @@ type Job struct {
 	executor *execute.Executor
 	deadline time.Time
 	absent   bool
+	// unreachable is why the job goes on without an API server.
+	unreachable error
 }
 
 // Guide asks the person at the terminal. Each method returns an error if they decline.
@@ -77,8 +88,6 @@ func NewReport(scope v1.Scope) *v1.Report {
 // Run does the job. Whatever happens, the report says so.
 func (j *Job) Run(ctx context.Context) *v1.Report {
 	j.report, j.deadline = NewReport(j.Scope), time.Now().Add(j.Timeout)
-	// With a short --timeout, one silent API must not use all of it.
-	j.Connection.Patience = min(j.Connection.Patience, j.Timeout/2)
 	err := j.run(ctx)
 	plan.CopyResults(j.report.Steps, j.report.Findings)
 	if err != nil {
@@ -141,15 +150,39 @@ func (timedOut) Unwrap() error   { return context.DeadlineExceeded }
 func (j *Job) identify(ctx context.Context) error {
 	ctx, cancel := j.bounded(ctx)
 	defer cancel()
+	if j.Connection == nil {
+		j.unreachable = source.ErrNoCluster
+		return j.checkCluster(v1.Cluster{})
+	}
+	// With a short --timeout, one silent API must not use all of it.
+	j.Connection.Patience = min(j.Connection.Patience, j.Timeout/2)
 	j.Progress("Connecting")
 	cluster, err := live.New(j.Connection).Identify(ctx)
 	cluster.Name = j.Context
 	j.report.Cluster = cluster
 	switch {
-	case err != nil:
+	case err == nil:
+	case len(j.Scope.EtcdEndpoints) > 0 && ctx.Err() == nil:
+		j.Connection, j.unreachable = nil, err
+	case j.IfUnreachable != "" && source.StatusCode(err) != http.StatusUnauthorized:
+		return fmt.Errorf("%w. %s", err, j.IfUnreachable)
+	default:
 		return err
+	}
+	return j.checkCluster(cluster)
+}
+
+func (j *Job) newSource() source.Source {
+	if j.unreachable != nil {
+		return source.Unreachable{Reason: j.unreachable}
+	}
+	return live.New(j.Connection)
+}
+
+func (j *Job) checkCluster(cluster v1.Cluster) error {
+	switch {
 	case j.ExpectUID != "" && cluster.UID == "":
-		return refuse("cannot tell whether this is the expected cluster: you may not get the namespace kube-system")
+		return refuse("cannot tell whether this is the expected cluster: the namespace kube-system could not be read")
 	case j.ExpectUID != "" && cluster.UID != j.ExpectUID:
 		return refuse("wrong cluster: kube-system has the UID %s, and --expect-cluster is %s", cluster.UID, j.ExpectUID)
 	case j.ExpectCluster != nil && !isSameCluster(*j.ExpectCluster, cluster):
@@ -178,7 +211,25 @@ func (j *Job) look(ctx context.Context) error {
 		return err
 	}
 	j.report.Findings, j.report.Gaps, j.report.Notes, j.absent = result.Findings, result.Gaps, result.Notes, result.Absent
+	j.report.Etcd = result.Etcd
+	for i, finding := range j.report.Findings {
+		if !repair.IsProblem(finding) && j.asksToChange(finding) {
+			j.report.Findings[i].Severity = v1.SeverityWarning
+		}
+	}
 	return nil
+}
+
+// asksToChange reports whether the user wants a remedy for something that is
+// not wrong, such as a healthy etcd member. That then takes a problem's course.
+func (j *Job) asksToChange(finding v1.Finding) bool {
+	if j.Reviewed != nil {
+		return slices.ContainsFunc(j.Reviewed.Choices, func(choice v1.Choice) bool { return choice.Finding == finding.ID })
+	}
+	return j.Scope.Name != "" && slices.ContainsFunc(finding.Remedies, func(remedy v1.Remedy) bool {
+		isImplied := finding.Code == v1.CodeEtcdMemberHealthy && (j.Apply || len(j.Preference.Accepted) > 0)
+		return isImplied || slices.Contains(j.Preference.Remedies, remedy.Name)
+	})
 }
 
 // diagnose reads everything afresh. A type that is known to have existed may
@@ -186,8 +237,8 @@ func (j *Job) look(ctx context.Context) error {
 func (j *Job) diagnose(ctx context.Context, typeDidExist bool) (repair.Result, error) {
 	phase, cancel := j.bounded(ctx)
 	defer cancel()
-	j.executor = execute.New(j.Connection)
-	result, err := j.Diagnose(phase, live.New(j.Connection), repair.Request{Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse})
+	j.executor = execute.New(j.Connection, j.Etcd)
+	result, err := j.Diagnose(phase, j.newSource(), repair.Request{Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse, Etcd: j.Etcd, Logs: j.Logs})
 	if typeDidExist && errors.Is(err, source.ErrUnknownType) {
 		result, err = repair.Result{Absent: true}, nil
 	}
@@ -259,11 +310,24 @@ func (j *Job) nextCommand(findings []v1.Finding) string {
 	args := slices.Clone(j.Arguments)
 	if j.Reviewed == nil {
 		args = append(args, "--apply")
+		if name := j.unnamed(); name != "" {
+			args = slices.Insert(args, 1, name)
+		}
 	}
 	if j.Yes {
 		args = append(args, "--yes")
 	}
 	return j.Commands.Fix(append(args, acceptFlag(findings)...)...)
+}
+
+// unnamed returns the target that a chosen remedy wants named, if it is not.
+func (j *Job) unnamed() string {
+	for _, finding := range j.report.Findings {
+		if remedy := repair.Chosen(finding); remedy != nil && remedy.Argument != "" && j.Scope.Name == "" && j.Reviewed == nil {
+			return remedy.Argument
+		}
+	}
+	return ""
 }
 
 func acceptFlag(findings []v1.Finding) []string {

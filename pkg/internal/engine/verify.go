@@ -10,7 +10,6 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/verify"
 )
@@ -41,7 +40,7 @@ func (j *Job) verify(ctx context.Context, shouldWait bool) error {
 	for _, finding := range findings {
 		checks = append(checks, checksOf(finding)...)
 	}
-	pending := keysOf(verify.Pending(phase, live.New(j.Connection), distinct(checks)))
+	pending := keysOf(verify.Pending(phase, j.newSource(), distinct(checks)))
 	after, err := j.diagnose(ctx, true)
 	if err == nil && phase.Err() != nil {
 		err = context.Cause(phase)
@@ -52,8 +51,11 @@ func (j *Job) verify(ctx context.Context, shouldWait bool) error {
 		}
 		return fmt.Errorf("could not verify the repair: %w", err)
 	}
-	j.report.Gaps, j.absent = after.Gaps, after.Absent
-	j.judge(pending, after.Findings)
+	hasNewGap := slices.ContainsFunc(after.Gaps, func(gap v1.Gap) bool {
+		return !slices.ContainsFunc(j.report.Gaps, func(old v1.Gap) bool { return old.What == gap.What })
+	})
+	j.report.Gaps, j.report.Etcd, j.absent = after.Gaps, after.Etcd, after.Absent
+	j.judge(pending, after.Findings, hasNewGap)
 
 	remaining := 0
 	for _, finding := range j.report.Findings {
@@ -67,7 +69,7 @@ func (j *Job) verify(ctx context.Context, shouldWait bool) error {
 	return nil
 }
 
-func (j *Job) judge(pending map[string]bool, after []v1.Finding) {
+func (j *Job) judge(pending map[string]bool, after []v1.Finding, hasNewGap bool) {
 	unmatched := map[string]bool{}
 	for _, finding := range after {
 		unmatched[finding.ID] = repair.IsProblem(finding)
@@ -81,6 +83,8 @@ func (j *Job) judge(pending map[string]bool, after []v1.Finding) {
 	for i := range j.report.Findings {
 		finding := &j.report.Findings[i]
 		isPending := slices.ContainsFunc(checksOf(*finding), func(check v1.Check) bool { return pending[verify.Key(check)] })
+		// With nothing to check, only the diagnosis can tell, and a gap would blind it.
+		isPending = isPending || (hasNewGap && len(checksOf(*finding)) == 0)
 		if repair.IsProblem(*finding) && !isPending && !unmatched[finding.ID] {
 			finding.Result = v1.ResultRepaired
 			if isBypassed(*finding) {
@@ -90,12 +94,12 @@ func (j *Job) judge(pending map[string]bool, after []v1.Finding) {
 		delete(unmatched, finding.ID)
 	}
 	for _, finding := range after {
-		if !unmatched[finding.ID] {
+		if _, isNew := unmatched[finding.ID]; !isNew {
 			continue
 		}
 		if j.wasAccepted(finding) {
 			finding.Severity = v1.SeverityInfo
-		} else {
+		} else if repair.IsProblem(finding) {
 			finding.Result = v1.ResultRemains
 		}
 		j.report.Findings = append(j.report.Findings, finding)
@@ -109,10 +113,11 @@ func isBypassed(finding v1.Finding) bool {
 		(remedy != nil && slices.ContainsFunc(remedy.Actions, action.Strands))
 }
 
-// wasAccepted reports whether the finding is the very harm that the user agreed to.
+// wasAccepted reports whether the finding is the very effect that the user agreed to.
 func (j *Job) wasAccepted(finding v1.Finding) bool {
-	return finding.Code == v1.CodeStrandedObjects && slices.ContainsFunc(j.report.Steps, func(step v1.Action) bool {
-		return action.Strands(step) && step.Target.Name == finding.Subject.Name
+	return slices.ContainsFunc(j.report.Steps, func(step v1.Action) bool {
+		return (finding.Code == v1.CodeStrandedObjects && action.Strands(step) && step.Target.Name == finding.Subject.Name) ||
+			(finding.Code == v1.CodeEtcdMemberUnknown && step.Kind == v1.ActionRemoveMember)
 	})
 }
 
@@ -133,7 +138,7 @@ func (j *Job) await(ctx context.Context) {
 	awaited = withoutBlocked(distinct(awaited), j.report.Findings, treated)
 	nextLook := time.Now().Add(lookInterval)
 	for {
-		if awaited = verify.Pending(ctx, live.New(j.Connection), awaited); len(awaited) == 0 {
+		if awaited = verify.Pending(ctx, j.newSource(), awaited); len(awaited) == 0 {
 			return
 		}
 		j.Progress(fmt.Sprintf("Waiting for %s", text.Place(awaited[0].Object)))

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
@@ -32,13 +33,22 @@ const (
 // Executor writes to one cluster. It remembers rehearsals, so each diagnosis takes a new one.
 type Executor struct {
 	connection *kube.Connection
+	etcd       etcd.Client
+	routes     []etcd.Route
 	rehearsals source.Memo[string, error]
 }
 
-// New returns an executor that has sent nothing yet.
-func New(connection *kube.Connection) *Executor { return &Executor{connection: connection} }
+// New returns an executor that has sent nothing yet. Without a connection, it can only act on etcd.
+func New(connection *kube.Connection, client etcd.Client) *Executor {
+	return &Executor{connection: connection, etcd: client}
+}
 
-func (e *Executor) newSource() source.Source { return live.New(e.connection) }
+func (e *Executor) newSource() source.Source {
+	if e.connection == nil {
+		return source.Unreachable{Reason: source.ErrNoCluster}
+	}
+	return live.New(e.connection)
+}
 
 // Recorder is the journal, as the executor needs it.
 type Recorder interface {
@@ -93,6 +103,9 @@ func (e *Executor) hasMoved(ctx context.Context, step v1.Action, sent *write, is
 }
 
 func (e *Executor) send(ctx context.Context, request kube.Request, into any) error {
+	if e.connection == nil {
+		return source.ErrNoCluster
+	}
 	response, err := e.connection.Send(ctx, request)
 	if err != nil {
 		return err

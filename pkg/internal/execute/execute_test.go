@@ -72,7 +72,7 @@ func (r *racer) run(t *testing.T, record *journal, steps ...v1.Action) ([]v1.Act
 		t.Fatal(err)
 	}
 	steps = action.Sequence(steps)
-	return steps, New(connection).Run(t.Context(), steps, record, func(string) {})
+	return steps, New(connection, nil).Run(t.Context(), steps, record, func(string) {})
 }
 
 var target = v1.ObjectRef{APIVersion: "v1", Kind: "Thing", Resource: "things", Name: "t", UID: "1"}

@@ -74,7 +74,11 @@ func (p *patch) replace(field string, from, to json.RawMessage) error {
 	if err := p.expect(field, from); err != nil {
 		return err
 	}
-	switch {
+	switch list, isItem := fieldpath.ListOf(field); {
+	case from == nil && isItem && p.find(list).Value != nil:
+		p.add("add", p.find(list).Pointer+"/-", to)
+	case from == nil && isItem:
+		return p.replace(list, nil, fieldpath.JSON([]json.RawMessage{to}))
 	case at.Pointer == "":
 		return fmt.Errorf("%s has no place for %s", p.object.GetName(), field)
 	case to == nil:

@@ -43,6 +43,8 @@ func (e *Executor) RehearseAll(ctx context.Context, steps []v1.Action) {
 		switch {
 		case !action.IsWrite(*step):
 			step.Rehearsal = ""
+		case step.Etcd != nil: // the diagnosis has used the same access
+			step.Rehearsal = v1.RehearsalUnsupported
 		case step.Rehearsal == v1.RehearsalDeferred:
 			err = e.checkPermission(ctx, *step)
 		default:
@@ -59,6 +61,10 @@ func (e *Executor) RehearseAll(ctx context.Context, steps []v1.Action) {
 
 // IsDone reports whether the step has nothing left to do.
 func (e *Executor) IsDone(ctx context.Context, step v1.Action) bool {
+	if step.Etcd != nil {
+		now, err := e.survey(ctx, step)
+		return err == nil && now.target == nil
+	}
 	_, err := e.compose(ctx, step, true)
 	return errors.Is(err, errAlreadyDone)
 }
@@ -74,7 +80,7 @@ func (e *Executor) checkPermission(ctx context.Context, step v1.Action) error {
 		wanted.Namespace = step.Target.Name // the server counts a namespace as inside itself
 	}
 	switch step.Kind {
-	case v1.ActionDelete:
+	case v1.ActionDelete, v1.ActionForceDelete:
 		wanted.Verb = "delete"
 	case v1.ActionCreate:
 		wanted.Verb, wanted.Name, wanted.Namespace = "create", "", step.Target.Namespace

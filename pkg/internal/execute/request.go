@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -18,6 +19,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/verify"
@@ -44,6 +46,11 @@ func (e *Executor) compose(ctx context.Context, step v1.Action, isRehearsal bool
 	request, err := requestFor(step, object, isRehearsal)
 	if err != nil {
 		return nil, err
+	}
+	if step.SilentNode != "" {
+		if err := nodes.CheckSilent(ctx, e.newSource(), step.SilentNode); err != nil {
+			return nil, err
+		}
 	}
 	request.Query = url.Values{}
 	if request.Method != http.MethodDelete {
@@ -78,7 +85,7 @@ func requestFor(step v1.Action, object *unstructured.Unstructured, isRehearsal b
 	}
 	var err error
 	switch step.Kind {
-	case v1.ActionDelete:
+	case v1.ActionDelete, v1.ActionForceDelete, v1.ActionEvict:
 		return deleteRequest(step, object, isRehearsal)
 	case v1.ActionFinalize:
 		return finalizeRequest(step, object)
@@ -111,7 +118,8 @@ func createRequest(step v1.Action, existing *unstructured.Unstructured) (kube.Re
 }
 
 func deleteRequest(step v1.Action, object *unstructured.Unstructured, isRehearsal bool) (kube.Request, error) {
-	if object.GetDeletionTimestamp() != nil {
+	isForced := step.Kind == v1.ActionForceDelete
+	if object.GetDeletionTimestamp() != nil && (!isForced || ptr.Deref(object.GetDeletionGracePeriodSeconds(), 0) == 0) {
 		return kube.Request{}, errAlreadyDone
 	}
 	options := metav1.DeleteOptions{
@@ -122,7 +130,18 @@ func deleteRequest(step v1.Action, object *unstructured.Unstructured, isRehearsa
 		// With a body, the server takes no options from the query.
 		options.DryRun = []string{metav1.DryRunAll}
 	}
+	if isForced {
+		options.GracePeriodSeconds = ptr.To[int64](0)
+	}
+	if step.Kind == v1.ActionEvict {
+		return withBody(http.MethodPost, kube.PathOf(step.Target)+"/eviction", "application/json", evictionOf(step.Target, &options)), nil
+	}
 	return withBody(http.MethodDelete, kube.PathOf(step.Target), "application/json", options), nil
+}
+
+// evictionOf names no version, so the server takes it for its own: v1beta1 before Kubernetes 1.22.
+func evictionOf(pod v1.ObjectRef, options *metav1.DeleteOptions) *policyv1.Eviction {
+	return &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
 }
 
 // finalizeRequest sends back the fresh object, whose resourceVersion makes the PUT conditional.

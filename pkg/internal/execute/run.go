@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -103,8 +104,14 @@ var errNotYet = errors.New("its controller has not got there")
 
 func (r *run) once(ctx context.Context, index int) (v1.Result, error) {
 	step := r.steps[index]
+	announce := func(prior json.RawMessage) error { return r.journal.Announce(index, prior) }
+	if step.Etcd != nil {
+		result, detail, err := r.performOnEtcd(ctx, step, announce)
+		r.steps[index].Detail = detail
+		return result, err
+	}
 	if step.Kind != v1.ActionAwait {
-		return r.perform(ctx, step, func(prior json.RawMessage) error { return r.journal.Announce(index, prior) })
+		return r.perform(ctx, step, announce)
 	}
 	if holds, _ := verify.Holds(ctx, r.newSource(), v1.Check{Object: step.Target, State: step.Until, Finalizer: step.Finalizer}); !holds {
 		return v1.ResultFailed, errNotYet
@@ -116,7 +123,8 @@ func (r *run) mayYetSucceed(step v1.Action, result v1.Result, err error) bool {
 	switch {
 	case step.Kind == v1.ActionRestore:
 		return !source.IsUnauthorized(err) // it is idempotent, and must get through
-	case errors.Is(err, errNotYet), errors.Is(err, errNotDeleting) && step.Stage == v1.StageFollowUp:
+	case errors.Is(err, errNotYet), step.Kind == v1.ActionEvict && source.StatusCode(err) == http.StatusTooManyRequests,
+		errors.Is(err, errNotDeleting) && step.Stage == v1.StageFollowUp:
 		if r.waitUntil.IsZero() {
 			r.waitUntil = time.Now().Add(controllerTime)
 		}

@@ -23,6 +23,12 @@ func Annotation(key string) string { return "/metadata/annotations/" + escaper.R
 // Item is the segment that selects the list item whose key has this value.
 func Item(key, value string) string { return "[" + key + "=" + escaper.Replace(value) + "]" }
 
+// ListOf returns the path of the list, if this path ends by selecting an item.
+func ListOf(path string) (string, bool) {
+	last := strings.LastIndex(path, "/")
+	return path[:last], strings.HasPrefix(path[last:], "/[")
+}
+
 // Location is where a path leads in one object.
 type Location struct {
 	// Pointer is the plain JSON pointer. It is only valid if Value is set, or

@@ -53,7 +53,7 @@ func commandOf(scope v1.Scope) string {
 	words := []string{scope.Command}
 	if target := strings.Trim(scope.Type+"/"+scope.Name, "/"); target != "" {
 		words = append(words, target)
-	} else if !scope.AllNamespaces {
+	} else if scope.Namespace != "" {
 		words = append(words, "-n", scope.Namespace)
 	}
 	if scope.AllNamespaces {

@@ -84,6 +84,11 @@ func markdownReport(report *v1.Report, style Style) *page {
 	t := ticket{&page{Style: style}}
 	t.printf("## kubectl fix %s: %s\n", inert(report.Scope.Command), report.Outcome)
 	t.bullets([]string{"Cluster: " + clusterName(report.Cluster), "Scope: " + scopeName(report.Scope), "Time: " + style.Now.UTC().Format(time.RFC3339)})
+	if report.Etcd != nil {
+		t.heading("etcd")
+		t.table(memberTable(report.Etcd, true))
+		t.printf("\n%s.", quorumLine(report.Etcd.Quorum))
+	}
 	for i, root := range forest(report.Findings, true) {
 		t.heading(fmt.Sprintf("Finding %d", i+1))
 		t.tree(root, nil, "")

@@ -101,6 +101,10 @@ func Conclusion(out io.Writer, report *v1.Report, style Style) error {
 	p := &page{Style: style}
 	if report.Run != nil {
 		p.steps(report)
+		p.members(report.Etcd)
+		p.trees(slices.DeleteFunc(slices.Clone(report.Findings), func(finding v1.Finding) bool {
+			return finding.Result == v1.ResultRepaired || finding.Result == v1.ResultBypassed
+		}))
 	}
 	p.conclusion(report)
 	return p.flush(out)

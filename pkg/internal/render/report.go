@@ -22,12 +22,19 @@ func clusterName(cluster v1.Cluster) string {
 }
 
 func (p *page) findings(report *v1.Report) {
-	p.line(plain, "Cluster: "+clusterName(report.Cluster))
+	if name := clusterName(report.Cluster); name != "" {
+		p.line(plain, "Cluster: "+name)
+	}
+	p.members(report.Etcd)
 	if p.Format == Table {
 		p.findingTable(report.Findings)
 		return
 	}
-	for _, root := range forest(report.Findings, p.Format != Wide) {
+	p.trees(report.Findings)
+}
+
+func (p *page) trees(findings []v1.Finding) {
+	for _, root := range forest(findings, p.Format != Wide) {
 		p.paragraph()
 		p.tree(root, nil, "", "")
 		p.remedies(lists.Filter(root.allFindings(), func(finding *v1.Finding) bool {
@@ -212,7 +219,11 @@ func afterword(report *v1.Report) []string {
 func scopeName(scope v1.Scope) string {
 	switch {
 	case scope.Name != "" && scope.Type == "":
-		return scope.Name
+		return scope.Command + " " + scope.Name
+	case scope.Command == "etcd-member":
+		return "etcd's membership"
+	case scope.Command == "node":
+		return "the cluster's nodes"
 	case scope.Name != "":
 		return scope.Type + "/" + scope.Name
 	case scope.AllNamespaces && scope.Type == "":

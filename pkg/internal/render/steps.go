@@ -51,7 +51,7 @@ func undoCell(step v1.Action) string {
 	switch {
 	case step.Undoable:
 		return "yes"
-	case action.IsIncidental(step) || step.Kind == v1.ActionRestore:
+	case action.IsIncidental(step) || step.Kind == v1.ActionRestore || step.Kind == v1.ActionSnapshot:
 		return "-"
 	default:
 		return "no"
@@ -78,6 +78,9 @@ func remarks(report *v1.Report, folds bool) []remark {
 		all = append(all, remark{plain, "Also deleted: " + listed + "."})
 	}
 	for i, step := range report.Steps {
+		if step.Quorum != nil && report.Run == nil {
+			all = append(all, remark{plain, fmt.Sprintf("After step %d: %s.", i+1, quorumLine(*step.Quorum))})
+		}
 		if len(step.Destroys) > 0 {
 			all = append(all, remark{red, fmt.Sprintf("Step %d lets go of what holds or guards data: %s.", i+1, text.All(lists.Map(step.Destroys, text.Place)))})
 		}
@@ -142,6 +145,7 @@ func rehearsalSummary(steps []v1.Action) string {
 	}{
 		{v1.RehearsalFailed, "The server would refuse %s. "},
 		{v1.RehearsalForbidden, "Not rehearsed, for lack of permission: %s. "},
+		{v1.RehearsalUnsupported, "Not rehearsed, as etcd has no dry run: %s. "},
 		{v1.RehearsalDeferred, "Not rehearsed, as an earlier step must come first: %s. "},
 	} {
 		if affected := numbers[problem.rehearsal]; len(affected) > 0 {

@@ -3,13 +3,18 @@
 package repair
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 )
@@ -21,6 +26,14 @@ type Repair struct {
 	Arguments, Short, Long, Example string
 	// Remedies are the names that --remedy takes.
 	Remedies []string
+	// Subjects, if set, are the words that may stand before the target's name.
+	// The target is then always of that one type.
+	Subjects []string
+	// TakesEtcd adds the flags that reach etcd directly.
+	TakesEtcd bool
+	// LogKey, if set, adds --from. Of the lines with the same key, the request
+	// gets the latest. Those with an empty key are dropped.
+	LogKey   func(evidence.LogLine) string
 	Diagnose Diagnose
 }
 
@@ -35,6 +48,17 @@ type Request struct {
 	// Rehearse, if set, gives the server's answer to an action without
 	// carrying it out. Only that shows whether admission lets it through.
 	Rehearse func(ctx context.Context, action v1.Action) error
+	Etcd     etcd.Reader
+	Logs     []evidence.LogLine
+}
+
+// MinAge is the scope's --min-age.
+func (r Request) MinAge() (time.Duration, error) {
+	age, err := time.ParseDuration(cmp.Or(r.Scope.MinAge, "0s"))
+	if err != nil {
+		return 0, fmt.Errorf("--min-age: %w", err)
+	}
+	return age, nil
 }
 
 // Result is what a diagnosis found.
@@ -42,6 +66,7 @@ type Result struct {
 	Findings []v1.Finding
 	Gaps     []v1.Gap
 	Notes    []string
+	Etcd     *v1.Etcd
 	// Absent means that the named target does not exist.
 	Absent bool
 }

@@ -28,6 +28,9 @@ var (
 	Events              = builtIn("", "events", "Event", true)
 	Claims              = builtIn("", "persistentvolumeclaims", "PersistentVolumeClaim", true)
 	Volumes             = builtIn("", "persistentvolumes", "PersistentVolume", false)
+	ConfigMaps          = builtIn("", "configmaps", "ConfigMap", true)
+	VolumeAttachments   = builtIn("storage.k8s.io", "volumeattachments", "VolumeAttachment", false)
+	ReplicaSets         = builtIn("apps", "replicasets", "ReplicaSet", true)
 	Deployments         = builtIn("apps", "deployments", "Deployment", true)
 	StatefulSets        = builtIn("apps", "statefulsets", "StatefulSet", true)
 	DaemonSets          = builtIn("apps", "daemonsets", "DaemonSet", true)
@@ -109,8 +112,9 @@ type Types struct {
 	Served []Served
 	// Failed holds the group versions whose types are unknown.
 	Failed map[schema.GroupVersion]error
-	// Minor is the server's minor version, or 0 if it is unknown.
-	Minor uint
+	// Version is the server's. If it is unknown, it is empty and Minor is 0.
+	Version string
+	Minor   uint
 }
 
 // Deletable returns the types that can hold up a deletion. Events are left

@@ -63,6 +63,13 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 		return !slices.Contains(slices.Concat(object.GetFinalizers(), SpecFinalizers(object)), check.Finalizer), nil
 	case v1.StateEquals:
 		return fieldpath.Equal(fieldpath.Find(object.Object, check.Field).Value, check.Value), nil
+	case v1.StateStopped:
+		grace := object.GetDeletionGracePeriodSeconds()
+		return grace != nil && *grace == 0, nil
+	case v1.StateReady:
+		wanted, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
+		ready, _, _ := unstructured.NestedInt64(object.Object, "status", "readyReplicas")
+		return ready >= wanted, nil
 	case v1.StateSwept:
 		if !slices.Contains(SpecFinalizers(object), string(corev1.FinalizerKubernetes)) {
 			return true, nil

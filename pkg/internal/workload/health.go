@@ -65,21 +65,35 @@ func IsFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// Trouble is a container that should run, and does not.
+type Trouble struct {
+	corev1.ContainerStatus
+	Reason string
+}
+
+func (t *Trouble) String() string {
+	return fmt.Sprintf("container %s is in %s after %s", t.Name, t.Reason, text.Count(int(t.RestartCount), "restart"))
+}
+
+// TroubleOf returns the pod's first such container, or nil.
+func TroubleOf(pod *corev1.Pod) *Trouble {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {
+			return &Trouble{container, waiting.Reason}
+		} else if ended := container.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			return &Trouble{container, cmp.Or(ended.Reason, "Error")}
+		}
+	}
+	return nil
+}
+
 func podHealth(pod *corev1.Pod, now time.Time) Health {
 	name := text.Place(source.Pods.Ref(pod))
 	if IsFinished(pod) || (pod.DeletionTimestamp != nil && pod.DeletionTimestamp.Time.Before(now)) {
 		return Health{Stopped, name + " has ended"}
 	}
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		reason := ""
-		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {
-			reason = waiting.Reason
-		} else if ended := container.State.Terminated; ended != nil && ended.ExitCode != 0 {
-			reason = cmp.Or(ended.Reason, "Error")
-		}
-		if reason != "" {
-			return Health{Failing, fmt.Sprintf("%s: container %s is in %s after %s", name, container.Name, reason, text.Count(int(container.RestartCount), "restart"))}
-		}
+	if trouble := TroubleOf(pod); trouble != nil {
+		return Health{Failing, fmt.Sprintf("%s: %s", name, trouble)}
 	}
 	if pod.Status.Phase == corev1.PodPending {
 		return Health{Failing, name + " is Pending"}

@@ -3,10 +3,14 @@ package all
 
 import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/etcdmember"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/finalizers"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/node"
 )
 
 // Repairs are the subcommands of `kubectl fix`, in the order of its help.
 var Repairs = []repair.Repair{
 	finalizers.Repair,
+	etcdmember.Repair,
+	node.Repair,
 }

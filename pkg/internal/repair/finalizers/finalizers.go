@@ -128,10 +128,8 @@ func newDiagnosis(ctx context.Context, from source.Source, request repair.Reques
 	if d.selector, err = labels.Parse(request.Scope.Selector); err != nil {
 		return nil, fmt.Errorf("--selector: %w", err)
 	}
-	if request.Scope.MinAge != "" {
-		if d.minAge, err = time.ParseDuration(request.Scope.MinAge); err != nil {
-			return nil, fmt.Errorf("--min-age: %w", err)
-		}
+	if d.minAge, err = request.MinAge(); err != nil {
+		return nil, err
 	}
 	d.inventory = workload.NewInventory(from, gaps)
 	d.search = controller.NewSearch(from, gaps, d.inventory)

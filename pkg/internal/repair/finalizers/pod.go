@@ -3,11 +3,11 @@ package finalizers
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
@@ -49,17 +49,13 @@ func (d *diagnosis) nodeState(ctx context.Context, ref v1.ObjectRef, finding *v1
 		finding.Confidence = v1.Likely
 		return "its node could not be read"
 	}
-	if slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-	}) {
+	if nodes.IsReady(node) {
 		finding.Remedies = []v1.Remedy{repair.Manual(remedyCheckNode, "find out what the kubelet cannot stop or unmount",
 			v1.ManualStep{Text: "Read the pod's events, then the kubelet's log on that node.", Command: d.Commands.On("describe", ref)})}
 		return "node/" + node.Name + " is Ready, yet has not confirmed that it stopped"
 	}
 	finding.Evidence = []string{"a silent node may only be cut off, with the pod still running there"}
-	finding.Remedies = []v1.Remedy{repair.Manual(remedyCheckNode, "bring the node back, or make sure that it is powered off", v1.ManualStep{
-		Text:    "Only once it is off, release all its pods and volumes. Remove the taint before it returns.",
-		Command: d.Commands.Kubectl("taint", "node", node.Name, corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute"),
-	})}
+	finding.Remedies = []v1.Remedy{repair.Manual(remedyCheckNode, "bring the node back, or make sure that it is powered off",
+		v1.ManualStep{Text: "See all that it holds, and how to release that.", Command: d.Commands.Fix("node", node.Name)})}
 	return "node/" + node.Name + " is not Ready"
 }

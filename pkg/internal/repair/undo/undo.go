@@ -29,7 +29,7 @@ func Diagnosis(run v1.Run, priors map[int]json.RawMessage) repair.Diagnose {
 		var gaps source.Gaps
 		for index, step := range slices.Backward(run.Steps) {
 			mayHaveWritten := step.Result == v1.ResultDone || step.Result == v1.ResultUnknown
-			if !mayHaveWritten || action.IsIncidental(step) || step.Kind == v1.ActionRestore || isScaffolding(step) {
+			if !mayHaveWritten || action.IsIncidental(step) || step.Kind == v1.ActionRestore || step.Kind == v1.ActionSnapshot || isScaffolding(step) {
 				continue
 			}
 			finding, err := examine(ctx, from, step, priors[index], run.Journal)
@@ -54,6 +54,9 @@ func isScaffolding(step v1.Action) bool {
 
 // examine returns nil if nothing of the step stands.
 func examine(ctx context.Context, from source.Source, step v1.Action, prior json.RawMessage, journal string) (*v1.Finding, error) {
+	if step.Kind == v1.ActionRemoveMember {
+		return irreversible("a removed member can never return", "Wipe its data, and join the machine as a new member."), nil
+	}
 	byName := step.Target
 	byName.UID = ""
 	object, err := verify.Current(ctx, from, byName)
@@ -86,7 +89,7 @@ func isStillRelaxed(object *unstructured.Unstructured, field string) bool {
 }
 
 func neverArrived(step v1.Action, object *unstructured.Unstructured) bool {
-	if step.Kind == v1.ActionDelete {
+	if step.Finalizer == "" {
 		return object.GetDeletionTimestamp() == nil
 	}
 	return slices.Contains(slices.Concat(object.GetFinalizers(), verify.SpecFinalizers(object)), step.Finalizer)
@@ -100,6 +103,9 @@ func revert(step v1.Action, now json.RawMessage) *v1.Finding {
 		return irreversible("somebody has changed that field since", fmt.Sprintf("Before the run, %s was %s.", step.Field, text.Clip(string(step.From))))
 	default:
 		summary := fmt.Sprintf("set %s of %s back to %s", step.Field, text.Place(step.Target), text.Clip(string(step.From)))
+		if step.From == nil {
+			summary = fmt.Sprintf("remove %s from %s", step.Field, text.Place(step.Target))
+		}
 		finding := undoable(action.Patch(step.Target, step.Field, step.To, step.From, summary))
 		finding.Verify = []v1.Check{{Object: step.Target, State: v1.StateEquals, Field: step.Field, Value: step.From}}
 		return finding
@@ -124,7 +130,7 @@ func reason(step v1.Action) string {
 	switch step.Kind {
 	case v1.ActionRemoveFinalizer, v1.ActionFinalize:
 		return "Kubernetes lets no finalizer back onto an object that is being deleted"
-	case v1.ActionDelete:
+	case v1.ActionDelete, v1.ActionForceDelete, v1.ActionEvict:
 		return "a deletion cannot be taken back"
 	case v1.ActionPatch:
 		return "what it changed is gone, or has been replaced"

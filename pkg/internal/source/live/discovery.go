@@ -77,11 +77,11 @@ func (s *Source) discover(ctx context.Context) (*source.Types, error) {
 	if err != nil && !isPartial {
 		return nil, err
 	}
-	types := &source.Types{Served: servedTypes(groups, lists), Failed: failed}
+	types := &source.Types{Served: servedTypes(groups, lists), Failed: failed, Version: s.version(ctx)}
 	if _, hasCore := types.Lookup(source.Namespaces.GroupResource()); !hasCore {
 		return nil, fmt.Errorf("the core API is missing from discovery: %v", failed)
 	}
-	if parsed, err := utilversion.ParseGeneric(s.version(ctx)); err == nil {
+	if parsed, err := utilversion.ParseGeneric(types.Version); err == nil {
 		types.Minor = parsed.Minor()
 	}
 	return types, nil

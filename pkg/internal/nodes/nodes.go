@@ -1,0 +1,87 @@
+// Package nodes judges whether a Node's machine is alive, and who manages it.
+package nodes
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+)
+
+// HeartbeatTerm is how long a kubelet's last word counts, unless its Lease says longer.
+const HeartbeatTerm = 40 * time.Second
+
+// Readiness is the Node's Ready condition. A Node without one is Unknown since its creation.
+func Readiness(node *corev1.Node) corev1.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			if condition.LastTransitionTime.IsZero() {
+				condition.LastTransitionTime = node.CreationTimestamp
+			}
+			return condition
+		}
+	}
+	return corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: node.CreationTimestamp}
+}
+
+// IsReady reports whether the Node is Ready.
+func IsReady(node *corev1.Node) bool { return Readiness(node).Status == corev1.ConditionTrue }
+
+// Pulse is what was last heard from a kubelet.
+type Pulse struct {
+	IsAlive  bool
+	Evidence string
+}
+
+// TakePulse reads the Node's Lease. The Node itself is nil if it has been deleted.
+func TakePulse(ctx context.Context, from source.Source, name string, node *corev1.Node) (Pulse, error) {
+	lease, err := source.Get[coordinationv1.Lease](ctx, from, source.Leases.Named(corev1.NamespaceNodeLease, name))
+	if err != nil && !source.IsAbsent(err) {
+		return Pulse{}, fmt.Errorf("cannot read the Lease of node/%s: %w", name, err)
+	}
+	now, pulse := from.Now(), Pulse{Evidence: "it has no Lease"}
+	if err == nil && lease.Spec.RenewTime != nil {
+		term := max(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second, HeartbeatTerm)
+		if now.Sub(lease.Spec.RenewTime.Time) < term {
+			return Pulse{true, "its Lease is being renewed"}, nil
+		}
+		pulse.Evidence = fmt.Sprintf("its Lease was last renewed %s ago", text.Age(now, lease.Spec.RenewTime.Time))
+	}
+	if node == nil {
+		return pulse, nil
+	}
+	// Only the kubelet writes True or False. Unknown is the node controller's word for silence.
+	switch ready := Readiness(node); {
+	case ready.Status == corev1.ConditionTrue:
+		return Pulse{true, "it is Ready"}, nil
+	case ready.Status == corev1.ConditionFalse && err != nil && now.Sub(ready.LastHeartbeatTime.Time) < HeartbeatTerm:
+		return Pulse{true, "its kubelet is posting its status"}, nil
+	default:
+		return pulse, nil
+	}
+}
+
+// CheckSilent fails unless the Node's kubelet is known not to be heard from.
+func CheckSilent(ctx context.Context, from source.Source, name string) error {
+	node, err := source.Get[corev1.Node](ctx, from, source.Nodes.Named("", name))
+	if err != nil && !source.IsAbsent(err) {
+		return fmt.Errorf("cannot read node/%s: %w", name, err)
+	}
+	pulse, err := TakePulse(ctx, from, name, node)
+	if pulse.IsAlive {
+		return fmt.Errorf("node/%s is not off: %s", name, pulse.Evidence)
+	}
+	return err
+}
+
+// IsMirror reports whether the pod only stands for one that a kubelet runs from a file.
+func IsMirror(pod *corev1.Pod) bool {
+	_, isMirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return isMirror
+}

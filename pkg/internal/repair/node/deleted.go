@@ -1,0 +1,114 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+)
+
+// lately is how long a kubelet's event counts as a sign that its machine still runs.
+const lately = 10 * time.Minute
+
+// deleted explains a Node that is gone. Its Lease went with it, so the signs
+// of life that remain are its kubelet's events.
+func (d *diagnosis) deleted(ctx context.Context, m *machine) []v1.Finding {
+	var findings []v1.Finding
+	ref, held := m.ref(), m.heldPods()
+	lastWord := d.lastWord(ctx, m)
+	if lastWord != nil && d.from.Now().Sub(source.EventTime(lastWord)) < nodes.HeartbeatTerm {
+		m.isSilent = false
+	}
+	if m.pulse.IsAlive || lastWord != nil {
+		findings = append(findings, d.stillRunning(m, lastWord))
+	}
+	if len(held) == 0 {
+		return findings
+	}
+	finding := v1.Finding{
+		ID: repair.ID("node", ref), Code: v1.CodeNodeDeletedWithPods, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: ref,
+		Summary: fmt.Sprintf("%s has been deleted, and is still the node of %s", text.Name(ref), text.Count(len(held), "pod")),
+		Evidence: slices.Concat(podEvidence(held), d.attachFailures(ctx, held), []string{
+			"deleting a Node drains nothing: its pods are collected about a minute later, and a Job then counts a failure",
+			"a kubelet that is connected then stops them, and one that is cut off does not",
+		}),
+		Affected: lists.Map(held, podRef), Verify: goneChecks(held),
+		Remedies: []v1.Remedy{{Name: remedyWait, Summary: "let Kubernetes collect them", Verify: goneChecks(held)}},
+		Advice:   "Next time, drain a Node before deleting it.",
+	}
+	if m.isSilent {
+		finding.Remedies = append(finding.Remedies, v1.Remedy{Name: remedyReleasePods, Summary: "delete its pods now", Automatic: true, Risks: nodeIsOff, Actions: forceDeletes(held)})
+	}
+	return append(findings, finding)
+}
+
+// lastWord is the kubelet's latest event since its Node's deletion, if that is recent.
+func (d *diagnosis) lastWord(ctx context.Context, m *machine) *corev1.Event {
+	if m.removal == nil {
+		return nil
+	}
+	latest := d.kubeletEvents.Get(func() map[string]*corev1.Event {
+		byHost := map[string]*corev1.Event{}
+		query := source.Query{Type: source.Events, Fields: "source=kubelet"}
+		d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
+			if last := byHost[event.Source.Host]; last == nil || source.EventTime(event).After(source.EventTime(last)) {
+				byHost[event.Source.Host] = event
+			}
+		}))
+		return byHost
+	})[m.name]
+	// A machine that is being shut down says its last words around the deletion.
+	const farewell = 30 * time.Second
+	if latest == nil || source.EventTime(latest).Before(source.EventTime(m.removal).Add(farewell)) || d.from.Now().Sub(source.EventTime(latest)) > lately {
+		return nil
+	}
+	return latest
+}
+
+func (d *diagnosis) stillRunning(m *machine, lastWord *corev1.Event) v1.Finding {
+	finding := v1.Finding{
+		ID: repair.ID("alive", m.ref()), Code: v1.CodeNodeDeletedButAlive, Severity: v1.SeverityWarning, Confidence: v1.Likely, Subject: m.ref(),
+		Summary:  text.Name(m.ref()) + " has been deleted while its machine still runs",
+		Remedies: afterDeletion(),
+	}
+	if m.pulse.IsAlive {
+		finding.Evidence = []string{m.pulse.Evidence}
+	}
+	if lastWord != nil {
+		finding.Evidence = append(finding.Evidence, text.Clip(fmt.Sprintf("%s after the deletion, its kubelet reported %s: %s",
+			text.Age(source.EventTime(lastWord), source.EventTime(m.removal)), lastWord.Reason, lastWord.Message)))
+	}
+	finding.Evidence = append(finding.Evidence, "its static pods go on running, and a kubelet registers only when it starts")
+	return finding
+}
+
+func afterDeletion() []v1.Remedy {
+	return []v1.Remedy{
+		repair.Manual(remedyRejoin, "to have it back", v1.ManualStep{Text: "On the machine, restart the kubelet. Labels and taints that were set by hand are lost.", Command: "systemctl restart kubelet"}),
+		repair.Manual(remedyRetire, "to be rid of it", v1.ManualStep{Text: "Power it off, or run `kubeadm reset` on it."}),
+	}
+}
+
+// attachFailures quotes what a pod that landed on the vanished machine ran into.
+func (d *diagnosis) attachFailures(ctx context.Context, pods []*corev1.Pod) []string {
+	if !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending }) {
+		return nil
+	}
+	var quotes []string
+	query := source.Query{Type: source.Events, Fields: "reason=FailedAttachVolume"}
+	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
+		if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == event.InvolvedObject.UID }) {
+			quotes = append(quotes, text.Clip(fmt.Sprintf("pod/%s was scheduled there as the machine went: %s", event.InvolvedObject.Name, event.Message)))
+		}
+	}))
+	return quotes[:min(len(quotes), 3)]
+}

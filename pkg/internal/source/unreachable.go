@@ -1,0 +1,30 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+)
+
+// ErrNoCluster is the reason of an Unreachable source that the user chose to do without.
+var ErrNoCluster = errors.New("this run reads no cluster")
+
+// Unreachable is the source of a run that goes on without an API server.
+type Unreachable struct{ Reason error }
+
+// Now implements Source.
+func (Unreachable) Now() time.Time { return time.Now() }
+
+// Types implements Source.
+func (u Unreachable) Types(context.Context) (*Types, error) { return nil, u.Reason }
+
+// Get implements Source.
+func (u Unreachable) Get(context.Context, v1.ObjectRef, any) error { return u.Reason }
+
+// List implements Source.
+func (u Unreachable) List(context.Context, Query, func(Decode) error) error { return u.Reason }
+
+// Probe implements Source.
+func (u Unreachable) Probe(context.Context, string, string) error { return u.Reason }
