@@ -56,7 +56,7 @@ func (a *analysis) byContainers(l *life) *verdict {
 	case r.hasSpec:
 		return because(v1.CauseNone, "has not been killed, evicted or restarted").through(v1.MechanismNone, evidence.Time{}).likelyIf(!r.isWatched)
 	}
-	return unknown("shows no sign of an end in the evidence")
+	return cmp.Or(a.asCompleted(l), unknown("shows no sign of an end in the evidence").asking(a.describeInquiry(l)))
 }
 
 func (a *analysis) lastDeath(l *life, deaths, probeKills facts) *verdict {

@@ -16,6 +16,9 @@ func (a *analysis) complete(l *life, found *verdict) *verdict {
 			return (line == adviceFailure && l.controller().kind != kindJob) || (v.cause == v1.CauseNodeLost && line != adviceFailure && l.controller().kind == kindJob)
 		})
 	}
+	if v.cause == v1.CauseUnknown && len(v.next) == 0 {
+		v.asking(a.auditInquiry(l, v.at, "How did it end?"))
+	}
 	if v.cause != v1.CauseNone {
 		a.addEffects(l, &v)
 	}

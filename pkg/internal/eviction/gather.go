@@ -2,6 +2,7 @@ package eviction
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -244,10 +245,10 @@ func (g *Gatherer) read(ctx context.Context, wanted read) {
 	case source.Nodes:
 		g.Gaps.Add(query.String(), source.Each(ctx, g.Source, query, func(node *corev1.Node) { keep("Node")(node) }))
 	default:
-		g.Gaps.Add(query.String(), source.Each(ctx, g.Source, query, func(content *map[string]any) {
-			value := &unstructured.Unstructured{Object: *content}
-			value.SetGroupVersionKind(query.Type.GroupVersion().WithKind(query.Type.Kind))
-			keep(query.Type.Kind)(value)
+		g.Gaps.Add(query.String(), source.Each(ctx, g.Source, query, func(content *json.RawMessage) {
+			if object, err := evidence.Decode(query.Type.Kind, *content); !g.Gaps.Add(query.String(), err) {
+				keep(query.Type.Kind)(object.Value)
+			}
 		}))
 	}
 }

@@ -58,9 +58,9 @@ func (a *analysis) ownCommand(about key, flags ...string) string {
 
 // auditInquiry is the same question again, with the audit log.
 func (a *analysis) auditInquiry(l *life, at evidence.Time, question string) v1.Inquiry {
-	question += " The audit log names the caller."
+	question += " The audit log has that."
 	if a.hasAuditLog {
-		question += " The one that was given does not: add those of the other API servers, and older ones."
+		question += " The one that was given has not: add those of the other API servers, and older ones."
 	}
 	var flags []string
 	if a.Offline {

@@ -70,7 +70,8 @@ func (a *analysis) evictedByKubelet(l *life, end *fact) *verdict {
 	if ranking := l.facts.of(ranked).leadingTo(end.at, stoppingTakes, 0); ranking != nil {
 		return a.underPressure(l, end, "")
 	}
-	v := unknown("was evicted by the kubelet of %s, for a reason that the evidence does not give", l.nodeName()).through(v1.MechanismKubeletEvicted, end.at)
+	v := unknown("was evicted by the kubelet of %s, for a reason that the evidence does not give", l.nodeName()).through(v1.MechanismKubeletEvicted, end.at).
+		asking(a.journalInquiry(l.node, end.at, "Why did the kubelet evict it?"))
 	if end.basis == fromLog {
 		v = overStorageLimit(end).atMost(v1.Likely).not(v1.CauseNodePressure, "the log shows no ranking of pods, which the kubelet makes when the node is short")
 	}

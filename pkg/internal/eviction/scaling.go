@@ -47,7 +47,18 @@ func (a *analysis) byDeployment(l *life, end *fact) *verdict {
 		v = a.rolloutOf(l, parent.key, start.at).likelyIf(!isCertain).then(start, "%s started to replace %s%s", parent, set, prefixed(" with replicaset/", start.get("set"))).
 			not(v1.CauseScaleDown, "another ReplicaSet took over, so the pod was replaced")
 	case shrink != nil || a.rescaleOf(parent.key, at, "", reactionSpan) != nil || len(history.of(written).around(at, reactionSpan, time.Second)) > 0 || a.isNewestSet(set.key):
-		v = a.scaleDownOf(l, parent.key, at, size, reactionSpan).not(v1.CauseRollout, "no other ReplicaSet took over").likelyIf(shrink == nil && a.lastWrite(parent.key, at, changesReplicas, reactionSpan).get("changes") == "")
+		v = a.scaleDownOf(l, parent.key, at, size, reactionSpan)
+		// A rollout shrinks a set too, and its other traces may be missing.
+		isCurrent := history.of(scaledUp).where(isEvent).leadingTo(at, always, 0).get("set") == set.name || a.isNewestSet(set.key)
+		wasAsked := a.rescaleOf(parent.key, at, size, reactionSpan) != nil || a.lastWrite(parent.key, at, changesReplicas, reactionSpan).get("changes") != ""
+		switch {
+		case wasAsked || a.wasScaledOnly(set.key) || (isCurrent && size != "" && size != "0"):
+			v.not(v1.CauseRollout, "no other ReplicaSet took over")
+		case isCurrent || (size != "" && size != "0") || len(history.of(adjusted)) > 0:
+			v.atMost(v1.Likely)
+		default:
+			return nil
+		}
 	default:
 		return nil
 	}
