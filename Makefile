@@ -13,11 +13,12 @@ demo: build
 # -p 1 runs one cluster at a time.
 test:
 	go test -p 1 -timeout 40m ./...
+	@go run ./hack/kubeadmcheck
 
 lint:
 	go vet ./...
 	golangci-lint run
-	shellcheck .ci/run
+	shellcheck .ci/run hack/internal/lab/kubeadm.sh
 
 bench: build
 	go run ./hack/bench -scale $(SCALE)
