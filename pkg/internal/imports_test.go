@@ -76,8 +76,8 @@ func TestOnlyTheExecutorWrites(t *testing.T) {
 			t.Fatal(err)
 		}
 		if write.Match(content) {
-			// The others only carry requests, or hand the etcd client on.
-			if found = true; !matches(`execute/.*|kube/exec.go|engine/engine.go|cli/etcd.go`, packagePath+"/"+filepath.Base(file)) {
+			// The others only ask, carry requests, or hand the etcd client on.
+			if found = true; !matches(`execute/.*|source/live/review.go|kube/exec.go|engine/engine.go|cli/etcd.go`, packagePath+"/"+filepath.Base(file)) {
 				t.Errorf("%s has the means to write", file)
 			}
 		}

@@ -6,6 +6,7 @@ package source
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -28,6 +29,23 @@ type Source interface {
 	List(ctx context.Context, query Query, visit func(Decode) error) error
 	// Probe asks for a path and discards the answer. With asUser, it asks as that user.
 	Probe(ctx context.Context, path, asUser string) error
+	// Fetch decodes the JSON at a path that names no object.
+	Fetch(ctx context.Context, path string, into any) error
+	// Log opens a container's log at its start. The caller closes it.
+	Log(ctx context.Context, query LogQuery) (io.ReadCloser, error)
+	// Allows asks the cluster's authorizers.
+	Allows(ctx context.Context, permission Permission) (bool, error)
+}
+
+// LogQuery selects the log of one run of one container.
+type LogQuery struct {
+	Namespace, Pod, Container string
+	Previous                  bool
+}
+
+// String names the log in a gap.
+func (q LogQuery) String() string {
+	return "the log of container " + q.Container + " of pod/" + q.Pod + " in " + q.Namespace
 }
 
 // Decode decodes the object that is being visited.

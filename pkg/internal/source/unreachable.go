@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -28,3 +29,12 @@ func (u Unreachable) List(context.Context, Query, func(Decode) error) error { re
 
 // Probe implements Source.
 func (u Unreachable) Probe(context.Context, string, string) error { return u.Reason }
+
+// Fetch implements Source.
+func (u Unreachable) Fetch(context.Context, string, any) error { return u.Reason }
+
+// Log implements Source.
+func (u Unreachable) Log(context.Context, LogQuery) (io.ReadCloser, error) { return nil, u.Reason }
+
+// Allows implements Source.
+func (u Unreachable) Allows(context.Context, Permission) (bool, error) { return false, u.Reason }

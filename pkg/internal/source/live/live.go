@@ -1,4 +1,5 @@
-// Package live is the source that reads a running cluster. It sends nothing but GET.
+// Package live is the source that reads a running cluster. It sends nothing but GET,
+// and access reviews, which store nothing.
 package live
 
 import (
@@ -58,11 +59,31 @@ func (s *Source) Probe(ctx context.Context, path, asUser string) error {
 	if asUser != "" {
 		request.Header = http.Header{"Impersonate-User": {asUser}}
 	}
-	response, err := s.connection.Send(ctx, request)
+	response, err := s.send(ctx, request)
 	if err != nil {
 		return err
 	}
 	return response.Body.Close()
+}
+
+// Fetch implements source.Source.
+func (s *Source) Fetch(ctx context.Context, path string, into any) error {
+	return s.read(ctx, source.Type{}, kube.Request{Path: path}, func(response *kube.Response) error {
+		return json.NewDecoder(response.Body).Decode(into)
+	})
+}
+
+// Log implements source.Source. It takes no place in the gate: the work is the kubelet's.
+func (s *Source) Log(ctx context.Context, query source.LogQuery) (io.ReadCloser, error) {
+	response, err := s.send(ctx, kube.Request{
+		Method: http.MethodGet, Path: kube.PathOf(source.Pods.Named(query.Namespace, query.Pod)) + "/log",
+		Query:  url.Values{"container": {query.Container}, "previous": {strconv.FormatBool(query.Previous)}},
+		Header: http.Header{"Accept": {"application/json, */*"}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
 }
 
 var acceptHeaders = map[source.Form]string{

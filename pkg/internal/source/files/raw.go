@@ -1,0 +1,61 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// EachText hands over the plain text of files, folders and "-", whatever it says.
+func (r *Reader) EachText(ctx context.Context, paths []string, visit func(name string, text io.Reader) error) error {
+	inputs, err := r.expand(paths)
+	if err != nil {
+		return err
+	}
+	visited := 0
+	for _, in := range inputs {
+		switch err := r.visitText(ctx, in.path, visit); {
+		case err == nil:
+			visited++
+		case !errors.Is(err, ErrUnknownKind):
+			return err
+		case in.argument < 0:
+			return fmt.Errorf("%s is empty, or is not text: give a log, plain or in gzip", nameOfInput(in.path))
+		}
+	}
+	if visited == 0 {
+		return fmt.Errorf("the folder %s has no text files", paths[0])
+	}
+	return nil
+}
+
+func nameOfInput(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+func (r *Reader) visitText(ctx context.Context, path string, visit func(string, io.Reader) error) error {
+	var from io.Reader
+	if path == "-" {
+		from = interruptible(ctx, r.Stdin)
+	} else {
+		file, err := os.Open(path)
+		if err != nil {
+			return describe(path, err)
+		}
+		defer file.Close()
+		from = file
+	}
+	text, err := plainText(&meter{ctx: ctx, from: from, reader: r})
+	if err == nil {
+		err = visit(nameOfInput(path), text)
+	}
+	if err != nil && !isEnd(err) {
+		return fmt.Errorf("%s: %w", nameOfInput(path), err)
+	}
+	return nil
+}
