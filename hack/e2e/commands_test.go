@@ -162,7 +162,7 @@ func (w *world) writeIn(line []byte) string {
 	if !bytes.Contains(line, []byte(`"userAgent":"kubectl-fix`)) || json.Unmarshal(line, &event) != nil {
 		return ""
 	}
-	isQuestion := slices.Contains([]string{"get", "list", "watch"}, event.Verb) || strings.HasPrefix(event.ObjectRef.Resource, "selfsubject")
+	isQuestion := slices.Contains([]string{"get", "list", "watch"}, event.Verb) || strings.HasSuffix(event.ObjectRef.Resource, "reviews")
 	if isQuestion || strings.TrimSuffix(event.User.Username, "-guest") != w.name || strings.Contains(event.RequestURI, "dryRun=All") || event.ResponseStatus.Code >= 400 {
 		return ""
 	}

@@ -134,6 +134,9 @@ const (
 	StateStopped State = "stopped"
 	// StateReady holds once a workload is gone, or has as many ready pods as it wants.
 	StateReady State = "ready"
+	// StateSteady holds once a workload's rollout is over, and its containers
+	// have stayed up for the number of seconds in the check's value.
+	StateSteady State = "steady"
 	// StateEquals holds once the field has the value.
 	StateEquals State = "equals"
 )

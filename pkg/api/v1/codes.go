@@ -34,6 +34,50 @@ const (
 	CodeAPIServiceUnavailable Code = "apiservice-unavailable"
 )
 
+// Findings about an aggregated API. CodeAPIServiceUnavailable is for one whose cause is not known.
+const (
+	CodeAPIServiceUninstalled    Code = "apiservice-uninstalled"
+	CodeAPIServiceWrongService   Code = "apiservice-wrong-service"
+	CodeAPIServiceBackendStopped Code = "apiservice-backend-stopped"
+	CodeAPIServiceNotReady       Code = "apiservice-not-ready"
+	CodeAPIServiceNetworkBlocked Code = "apiservice-network-blocked"
+	CodeAPIServiceCertificate    Code = "apiservice-certificate"
+	CodeAPIServiceTooOld         Code = "apiservice-too-old"
+)
+
+// Findings about an add-on's version.
+const (
+	CodeAddOnTooOld Code = "addon-too-old"
+	CodeAddOnTooNew Code = "addon-too-new"
+)
+
+// Findings about a container that crashes or cannot start.
+const (
+	CodeCrashFailingAPI     Code = "crash-failing-api"
+	CodeCrashClientTooNew   Code = "crash-client-too-new"
+	CodeCrashClientTooOld   Code = "crash-client-too-old"
+	CodeCrashMissingAPI     Code = "crash-missing-api"
+	CodeCrashDenied         Code = "crash-denied"
+	CodeCrashAWSCredentials Code = "crash-aws-credentials"
+	CodeCrashOutOfMemory    Code = "crash-out-of-memory"
+	CodeCrashProbe          Code = "crash-probe"
+	CodeCrashMissingConfig  Code = "crash-missing-config"
+	CodeCrashBadCommand     Code = "crash-bad-command"
+	CodeCrashArchitecture   Code = "crash-architecture"
+	CodeCrashImagePull      Code = "crash-image-pull"
+	CodeCrashKnownError     Code = "crash-known-error"
+	CodeCrashUnexplained    Code = "crash-unexplained"
+)
+
+// Findings about a custom resource that makes no progress, besides the CodeController ones.
+const (
+	CodeControllerWatchesElsewhere Code = "controller-watches-elsewhere"
+	CodeChildNotReady              Code = "child-not-ready"
+	CodeStatusStale                Code = "status-stale"
+	CodeStatusReportsError         Code = "status-reports-error"
+	CodeProgressUnexplained        Code = "progress-unexplained"
+)
+
 // Findings about a target that is not being deleted.
 const (
 	CodeDeletionForecast     Code = "deletion-forecast"

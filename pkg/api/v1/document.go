@@ -103,6 +103,8 @@ const (
 	GapForbidden   GapReason = "forbidden"
 	GapTimedOut    GapReason = "timed-out"
 	GapUnavailable GapReason = "unavailable"
+	// GapUnknownVersion is a version that cannot be read, or that the plugin has no rule for.
+	GapUnknownVersion GapReason = "unknown-version"
 )
 
 // ObjectRef names one object.

@@ -31,6 +31,8 @@ type Finding struct {
 	Chain    []Link      `json:"chain,omitempty"`
 	Evidence []string    `json:"evidence"`
 	Affected []ObjectRef `json:"affected"`
+	// Workload, if set, is a workload whose failure the finding rests on.
+	Workload *ObjectRef `json:"workload,omitempty"`
 	// CausedBy is the ID of a finding that lies deeper.
 	CausedBy string `json:"causedBy,omitempty"`
 	// Remedies are alternatives, safest first. At most one is chosen.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/guide"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/all"
@@ -58,7 +60,7 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 		a.etcd.add(command.Flags())
 	}
 	saved := &fileFlags{}
-	if of.LogKey != nil {
+	if of.LogKey != nil || of.ReadsAnyLog {
 		saved = addFileFlags(command.Flags())
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -93,10 +95,19 @@ func (a *app) readLogs(ctx context.Context, saved *fileFlags, of repair.Repair, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, job.Timeout)
 	defer cancel()
+	job.Scope.Files, job.Scope.Offline = saved.paths, saved.offline
+	if of.ReadsAnyLog {
+		return reader.EachText(ctx, saved.paths, func(name string, log io.Reader) error {
+			summary, err := logscan.Scan(log)
+			summary.Name = name
+			job.Scanned = append(job.Scanned, summary)
+			return err
+		})
+	}
 	digest := &evidence.Digest{Key: of.LogKey}
 	reader.Sink = digest
 	_, err = a.readFiles(ctx, reader, saved.paths)
-	job.Logs, job.Scope.Files, job.Scope.Offline = digest.Lines(), saved.paths, saved.offline
+	job.Logs = digest.Lines()
 	return err
 }
 

@@ -92,6 +92,7 @@ func addScopeFlags(set *pflag.FlagSet, of repair.Repair) *scopeFlags {
 	set.DurationVar(&f.minAge, "min-age", 2*time.Minute, "In a scan, pass over what is younger than this")
 	if len(of.Subjects) == 0 {
 		set.StringSliceVar(&f.excludedTypes, "exclude-type", nil, "Leave these `types` out of a scan on purpose")
+		set.Lookup("exclude-type").Hidden = of.DefaultType != "" // it scans one type
 	} else {
 		set.Lookup("all-namespaces").Hidden = true // the subject is in none
 	}
@@ -106,6 +107,9 @@ func (f *scopeFlags) scope(of repair.Repair, args []string) (v1.Scope, error) {
 	target := strings.Join(args, "/")
 	var isNamed bool
 	scope.Type, scope.Name, isNamed = strings.Cut(target, "/")
+	if of.DefaultType != "" && !isNamed && target != "" {
+		scope.Type, scope.Name, isNamed = of.DefaultType, target, true
+	}
 	if len(of.Subjects) > 0 && len(args) > 0 {
 		if !isNamed {
 			scope.Name = scope.Type

@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/execute"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
@@ -39,6 +40,7 @@ type Job struct {
 	Scope    v1.Scope
 	Commands shell.Commands
 	Logs     []evidence.LogLine
+	Scanned  []logscan.Summary
 	// Arguments repeat the command, without the flags that decide what is applied.
 	Arguments []string
 
@@ -238,7 +240,7 @@ func (j *Job) diagnose(ctx context.Context, typeDidExist bool) (repair.Result, e
 	phase, cancel := j.bounded(ctx)
 	defer cancel()
 	j.executor = execute.New(j.Connection, j.Etcd)
-	result, err := j.Diagnose(phase, j.newSource(), repair.Request{Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse, Etcd: j.Etcd, Logs: j.Logs})
+	result, err := j.Diagnose(phase, j.newSource(), repair.Request{Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse, Etcd: j.Etcd, Logs: j.Logs, Scanned: j.Scanned})
 	if typeDidExist && errors.Is(err, source.ErrUnknownType) {
 		result, err = repair.Result{Absent: true}, nil
 	}
@@ -291,9 +293,9 @@ func (j *Job) rehearse(ctx context.Context) {
 
 func (j *Job) outcomeWithoutWrites() v1.Outcome {
 	switch {
-	case repair.HasProblems(j.report.Findings):
+	case repair.HasCauses(j.report.Findings):
 		return v1.OutcomeProblems
-	case len(j.report.Gaps) > 0:
+	case len(j.report.Gaps) > 0 || repair.HasProblems(j.report.Findings):
 		return v1.OutcomeInconclusive
 	case j.absent:
 		return v1.OutcomeAbsent

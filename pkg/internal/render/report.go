@@ -191,6 +191,9 @@ func verdict(report *v1.Report) []string {
 		}
 	case v1.OutcomeInconclusive:
 		lines = []string{"Inconclusive: no problems found in " + scopeName(report.Scope) + ", but not everything could be read."}
+		if repair.HasProblems(report.Findings) {
+			lines = []string{"Inconclusive: the cause is not known. Nothing was changed."}
+		}
 	case v1.OutcomeProblems:
 		lines = []string{rehearsalSummary(report.Steps) + "Nothing was changed."}
 	case v1.OutcomeRefused:

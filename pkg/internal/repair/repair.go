@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 )
@@ -29,6 +30,10 @@ type Repair struct {
 	// Subjects, if set, are the words that may stand before the target's name.
 	// The target is then always of that one type.
 	Subjects []string
+	// DefaultType, if set, is the type of a target that is only a name.
+	DefaultType string
+	// ReadsAnyLog adds --from, for logs in any format.
+	ReadsAnyLog bool
 	// TakesEtcd adds the flags that reach etcd directly.
 	TakesEtcd bool
 	// LogKey, if set, adds --from. Of the lines with the same key, the request
@@ -50,6 +55,8 @@ type Request struct {
 	Rehearse func(ctx context.Context, action v1.Action) error
 	Etcd     etcd.Reader
 	Logs     []evidence.LogLine
+	// Scanned are the logs given to a repair that reads any log.
+	Scanned []logscan.Summary
 }
 
 // MinAge is the scope's --min-age.
@@ -76,6 +83,16 @@ func IsProblem(finding v1.Finding) bool { return finding.Severity != v1.Severity
 
 // HasProblems reports whether any finding is a problem.
 func HasProblems(findings []v1.Finding) bool { return slices.ContainsFunc(findings, IsProblem) }
+
+// HasCauses reports whether any problem is more than a symptom without an explanation.
+func HasCauses(findings []v1.Finding) bool {
+	return slices.ContainsFunc(findings, func(finding v1.Finding) bool { return IsProblem(finding) && !IsUnexplained(finding) })
+}
+
+// IsUnexplained reports whether the finding admits that it knows no cause.
+func IsUnexplained(finding v1.Finding) bool {
+	return finding.Code == v1.CodeCrashUnexplained || finding.Code == v1.CodeProgressUnexplained
+}
 
 // Chosen returns the finding's chosen remedy, or nil.
 func Chosen(finding v1.Finding) *v1.Remedy {

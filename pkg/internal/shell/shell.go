@@ -27,6 +27,16 @@ func (c Commands) Fix(args ...string) string {
 	return c.Kubectl(append([]string{"fix"}, args...)...)
 }
 
+// Helm is a Helm command on the same cluster.
+func (c Commands) Helm(args ...string) string {
+	for i, flag := range c.Connection {
+		if own := map[string]string{"--context": "--kube-context", "--kubeconfig": "--kubeconfig"}[flag]; own != "" && i+1 < len(c.Connection) {
+			args = append(args, own, c.Connection[i+1])
+		}
+	}
+	return Join(append([]string{"helm"}, args...)...)
+}
+
 // On is a kubectl command on one object. The verb may be several words.
 func (c Commands) On(verb string, ref v1.ObjectRef, flags ...string) string {
 	typeName := strings.ToLower(ref.Kind)

@@ -31,13 +31,18 @@ func (g *Gaps) Add(what string, err error) bool {
 	case code == http.StatusGatewayTimeout || errors.Is(err, context.DeadlineExceeded):
 		reason = v1.GapTimedOut
 	}
+	g.Note(v1.Gap{What: what, Reason: reason, Detail: text.Clip(err.Error())})
+	return true
+}
+
+// Note adds a gap that no failed read stands for.
+func (g *Gaps) Note(gap v1.Gap) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if g.byKey == nil {
 		g.byKey = map[string]v1.Gap{}
 	}
-	g.byKey[what] = v1.Gap{What: what, Reason: reason, Detail: text.Clip(err.Error())}
-	return true
+	g.byKey[gap.What] = gap
 }
 
 // List returns the gaps in a stable order, and never nil.

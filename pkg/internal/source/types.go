@@ -39,6 +39,7 @@ var (
 	StatefulSets        = builtIn("apps", "statefulsets", "StatefulSet", true)
 	DaemonSets          = builtIn("apps", "daemonsets", "DaemonSet", true)
 	Jobs                = builtIn("batch", "jobs", "Job", true)
+	CronJobs            = builtIn("batch", "cronjobs", "CronJob", true)
 	Leases              = builtIn("coordination.k8s.io", "leases", "Lease", true)
 	EndpointSlices      = builtIn("discovery.k8s.io", "endpointslices", "EndpointSlice", true)
 	Roles               = builtIn("rbac.authorization.k8s.io", "roles", "Role", true)

@@ -54,7 +54,7 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 		return false, err
 	}
 	if object == nil {
-		return check.State != v1.StateEquals, nil
+		return check.State != v1.StateEquals && check.State != v1.StateSteady, nil
 	}
 	switch check.State {
 	case v1.StateGone:
@@ -70,6 +70,8 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 		wanted, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
 		ready, _, _ := unstructured.NestedInt64(object.Object, "status", "readyReplicas")
 		return ready >= wanted, nil
+	case v1.StateSteady:
+		return isSteady(ctx, from, check, object)
 	case v1.StateSwept:
 		if !slices.Contains(SpecFinalizers(object), string(corev1.FinalizerKubernetes)) {
 			return true, nil

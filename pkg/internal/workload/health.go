@@ -100,3 +100,10 @@ func podHealth(pod *corev1.Pod, now time.Time) Health {
 	}
 	return Health{Running, name + " is running"}
 }
+
+// IsReady reports whether the pod takes requests.
+func IsReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+	})
+}

@@ -79,10 +79,11 @@ func Repository(image string) string {
 
 // Inventory reads each list once. It is safe for concurrent use.
 type Inventory struct {
-	from source.Source
-	gaps *source.Gaps
-	all  source.Once[listing[Workload]]
-	pods source.Memo[source.Query, listing[*corev1.Pod]]
+	from   source.Source
+	gaps   *source.Gaps
+	all    source.Once[listing[Workload]]
+	pods   source.Memo[source.Query, listing[*corev1.Pod]]
+	owners source.Memo[v1.ObjectRef, Owner]
 }
 
 type listing[T any] struct {

@@ -1,0 +1,34 @@
+# When Kubernetes 1.x served each version of a built-in kind. `removed` is the
+# first release without it; planned removals are left out.
+# Source: kubernetes/api, each group's zz_generated.prerelease-lifecycle.go.
+- {kinds: [CSIStorageCapacity], version: v1, added: 24}
+- {kinds: [CSIStorageCapacity], version: v1beta1, added: 21, removed: 27}
+- {kinds: [CSIStorageCapacity], version: v1alpha1, added: 19, removed: 24}
+- {kinds: [CSINode], version: v1, added: 17}
+- {kinds: [CSIDriver], version: v1, added: 18}
+- {kinds: [CSINode, CSIDriver], version: v1beta1, added: 14, removed: 22}
+- {kinds: [VolumeAttachment], version: v1, added: 13}
+- {kinds: [StorageClass, VolumeAttachment], version: v1beta1, removed: 22}
+- {kinds: [PodDisruptionBudget, CronJob, EndpointSlice], version: v1, added: 21}
+- {kinds: [PodDisruptionBudget, CronJob, EndpointSlice, RuntimeClass, Event, PodSecurityPolicy], version: v1beta1, removed: 25}
+- {kinds: [RuntimeClass], version: v1, added: 20}
+- {kinds: [HorizontalPodAutoscaler], version: v2, added: 23}
+- {kinds: [HorizontalPodAutoscaler], version: v2beta1, removed: 25}
+- {kinds: [HorizontalPodAutoscaler], version: v2beta2, removed: 26}
+- {kinds: [Ingress, IngressClass, CertificateSigningRequest], version: v1, added: 19}
+- {kinds: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration, CustomResourceDefinition], version: v1, added: 16}
+- {kinds: [Ingress, IngressClass, CertificateSigningRequest, MutatingWebhookConfiguration, ValidatingWebhookConfiguration, CustomResourceDefinition], version: v1beta1, removed: 22}
+- {kinds: [Lease, PriorityClass, Role, RoleBinding, ClusterRole, ClusterRoleBinding], version: v1beta1, removed: 22}
+- {kinds: [Deployment, DaemonSet, ReplicaSet, StatefulSet], version: v1beta1, removed: 16}
+- {kinds: [Deployment, DaemonSet, ReplicaSet, StatefulSet], version: v1beta2, removed: 16}
+- {kinds: [FlowSchema, PriorityLevelConfiguration], version: v1, added: 29}
+- {kinds: [FlowSchema, PriorityLevelConfiguration], version: v1beta1, added: 20, removed: 26}
+- {kinds: [FlowSchema, PriorityLevelConfiguration], version: v1beta2, added: 23, removed: 29}
+- {kinds: [FlowSchema, PriorityLevelConfiguration], version: v1beta3, added: 26, removed: 32}
+- {kinds: [ValidatingAdmissionPolicy], version: v1, added: 30}
+- {kinds: [ValidatingAdmissionPolicy], version: v1beta1, added: 28, removed: 34}
+- {kinds: [ServiceCIDR, IPAddress], version: v1, added: 33}
+- {kinds: [ServiceCIDR, IPAddress, VolumeAttributesClass], version: v1beta1, added: 31}
+- {kinds: [VolumeAttributesClass, DeviceClass, ResourceClaim, ResourceSlice], version: v1, added: 34}
+- {kinds: [DeviceClass, ResourceClaim, ResourceSlice], version: v1beta1, added: 32}
+- {kinds: [DeviceClass, ResourceClaim, ResourceSlice], version: v1beta2, added: 33}

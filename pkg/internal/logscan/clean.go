@@ -1,0 +1,82 @@
+package logscan
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var (
+	colourCode = lazily("\x1b\\[[0-9;?]*[A-Za-z]")
+	secrets    = lazily(`(?i)((?:\b|_)(?:password|passwd|pwd|secret|token|api_?key|secret_?(?:access_?)?key)(?:=|\\?": ?)\\?["']?|(?:\b|_)password: |\b(?:bearer|basic) +|://[^/\s:@]+:)([^\s"'\\&@,;/]{4,}[^\s"'\\&@,;]*)`)
+	webToken   = lazily(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
+	plainWord  = lazily(`^[a-z]+$|^\d+$`)
+)
+
+// bare takes off what kubectl, a container runtime or a terminal put around a line.
+func bare(line []byte) []byte {
+	if bytes.IndexByte(line, 0x1b) >= 0 {
+		line = colourCode().ReplaceAll(line, nil)
+	}
+	if startsWithAny(line, `{"log":"`) {
+		var docker struct{ Log string }
+		if json.Unmarshal(line, &docker) == nil {
+			return bare([]byte(docker.Log))
+		}
+	}
+	line = bytes.TrimRight(line, " \t\r\n\x00")
+	for {
+		word, rest, _ := bytes.Cut(line, []byte(" "))
+		isTime := len(word) >= 20 && len(word) <= 35 && word[4] == '-' && word[10] == 'T' && bytes.IndexByte(word, '\t') < 0
+		switch {
+		case isTime && startsWithAny(rest, "stdout F", "stderr F", "stdout P", "stderr P"):
+			line = rest[min(len(rest), len("stdout F ")):]
+		case isTime, startsWithAny(word, "[pod/"):
+			line = rest
+		default:
+			return line
+		}
+	}
+}
+
+// presentable shortens a line to its start and the part around an offset.
+func presentable(line []byte, around int) string {
+	const head, window = 150, 600
+	words := string(line)
+	if around > head+window/2 {
+		words = string(line[:head]) + " ... " + string(line[around-window/2+head:])
+	}
+	words = blank(words[:min(len(words), 4*window)])
+	junk := 0
+	words = strings.Map(func(r rune) rune {
+		if r == '\t' {
+			return ' '
+		} else if r == utf8.RuneError || !unicode.IsGraphic(r) {
+			junk++
+			return -1
+		}
+		return r
+	}, words)
+	if junk > 4 && junk > len(words)/3 {
+		return "(binary data)"
+	}
+	if len(words) > head+window {
+		words = strings.ToValidUTF8(words[:head+window-3], "") + "..."
+	}
+	return strings.TrimRight(words, " ")
+}
+
+// blank hides what looks like a credential. It cannot know every form of one.
+func blank(words string) string {
+	const hidden = "(hidden)"
+	return secrets().ReplaceAllStringFunc(webToken().ReplaceAllString(words, hidden), func(found string) string {
+		parts := secrets().FindStringSubmatch(found)
+		isScheme := strings.HasSuffix(parts[1], " ") && !strings.Contains(parts[1], ":")
+		if isScheme && plainWord().MatchString(parts[2]) { // "bearer token", "basic auth"
+			return found
+		}
+		return parts[1] + hidden
+	})
+}
