@@ -3,7 +3,9 @@ package whyevicted_test
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -37,7 +39,7 @@ func startPlane(t testing.TB) *plane {
 		t.Fatal(err)
 	}
 	users := []lab.User{{Name: "reader", Group: "readers"}}
-	for _, name := range []string{"alice", "bob", "carol", lastDeleter} {
+	for _, name := range []string{"alice", "bob", "carol", "asker", lastDeleter} {
 		users = append(users, lab.User{Name: name, Group: lab.Operators})
 	}
 	cluster, err := lab.Start(t.Context(), cmp.Or(*release, lab.Current), users...)
@@ -114,6 +116,7 @@ func TestOnAControlPlane(t *testing.T) {
 		"preemption": preemption, "taint": taint, "drain": drain, "plain delete": plainDelete, "scale-down": scaleDown, "large scale-down": largeScaleDown,
 		"autoscaler": horizontalAutoscaler, "rollout": rollout, "recreate": recreate, "statefulset": statefulSet, "daemonset": daemonSet,
 		"job deadline": jobDeadline, "deleted owner": deletedOwner, "custom owner": customOwner, "deleted namespace": deletedNamespace, "permissions": permissions,
+		"blind spots": blindSpots, "requests": requests,
 	}
 	done := make(chan bool)
 	for name, scenario := range scenarios {
@@ -184,7 +187,7 @@ func plainDelete(t *testing.T, p *plane) {
 	p.finish(t, "delete")
 	w := want{cause: v1.CauseDeleted, mechanism: v1.MechanismDeleted, actor: "carol"}
 	p.expect(t, admin, p.audited("web -n delete"), w)
-	p.expect(t, admin, p.audited("web --offline"), w)
+	p.expect(t, admin, p.audited("web -n delete --offline"), w)
 	p.expect(t, admin, p.audited("wbe -n delete"), want{cause: v1.CauseUnknown, says: []string{"does not exist"}})
 }
 
@@ -215,7 +218,6 @@ func largeScaleDown(t *testing.T, p *plane) {
 	p.placed(t, "large", 40)
 	p.do(t, "alice", "scale deploy/web --replicas=2 -n large")
 	if found := p.expect(t, admin, "-n large -l app=web", want{cause: v1.CauseScaleDown, pods: 38}); len(found.Incidents) != 1 || found.Undisturbed != 2 {
-		p.try(t, admin, "", "why-evicted -n large --record /tmp/why/keep/large.jsonl")
 		t.Errorf("want one incident and two undisturbed pods, got %+v and %d", found.Incidents, found.Undisturbed)
 	}
 	for _, line := range []string{"-n large -l app=other", "-n large --since 1ms"} {
@@ -270,7 +272,7 @@ func statefulSet(t *testing.T, p *plane) {
 	}
 	for line, wanted := range map[string]string{
 		p.audited("db-0 -n sts"): "deleted/carol rollout/bob scale-down/alice", "sts/db -n sts": "unknown/ rollout/ scale-down/",
-		p.audited("db-0 --offline"): "deleted/carol rollout/bob scale-down/alice",
+		p.audited("db-0 -n sts --offline"): "deleted/carol rollout/bob scale-down/alice",
 	} {
 		eventually(t, *patience, func() error {
 			found, err := p.why(t, admin, line)
@@ -333,7 +335,7 @@ func deletedOwner(t *testing.T, p *plane) {
 	p.expect(t, admin, "deploy/web -n owner", w)
 	w.actor, w.mechanism = "carol", v1.MechanismDeleted
 	p.expect(t, admin, p.audited(name+" -n owner"), w)
-	p.expect(t, admin, p.audited("deploy/web --offline"), w)
+	p.expect(t, admin, p.audited("deploy/web -n owner --offline"), w)
 }
 
 func customOwner(t *testing.T, p *plane) {
@@ -372,5 +374,54 @@ func permissions(t *testing.T, p *plane) {
 	}
 	if found, err = p.why(t, "reader", "-n closed --watch"); err != nil || !strings.Contains(found.Message, "cannot watch pods in closed") {
 		t.Errorf("want the watch to fail, got %+v, %v", found, err)
+	}
+}
+
+// blindSpots finds no death, which is a clean bill only where a death would have shown.
+func blindSpots(t *testing.T, p *plane) {
+	p.apply(t, admin, workload("StatefulSet", "calm", "db", "serviceName: db", p.room(t, "calm")))
+	p.placed(t, "calm", 1)
+	p.do(t, admin, "create role pods -n calm --verb=get,list --resource=pods")
+	p.do(t, admin, "create rolebinding pods -n calm --role=pods --group=readers")
+	for _, c := range []struct {
+		user, line string
+		want       v1.Outcome
+	}{
+		{admin, "-n calm", v1.OutcomeHealthy}, {admin, "-n clam", v1.OutcomeInconclusive},
+		{admin, "-n calm --since 30m", v1.OutcomeHealthy}, {admin, "-n calm --since 6h", v1.OutcomeInconclusive},
+		{admin, "sts/db -n calm", v1.OutcomeHealthy}, {admin, "sts/bd -n calm", v1.OutcomeInconclusive},
+		{admin, "node/calm", v1.OutcomeHealthy}, {admin, "node/clam", v1.OutcomeInconclusive},
+		{admin, "db-0 -n calm", v1.OutcomeExplained}, {"reader", "db-0 -n calm", v1.OutcomeInconclusive},
+	} {
+		if found, err := p.why(t, c.user, c.line); err != nil || found.Outcome != c.want || (len(found.Gaps) > 0) != (c.want == v1.OutcomeInconclusive) {
+			t.Errorf("%s as %s: want %s, got %+v, %v", c.line, c.user, c.want, found, err)
+		}
+	}
+}
+
+// requests reads in the audit log what the plugin itself asked for.
+func requests(t *testing.T, p *plane) {
+	p.apply(t, admin, workload("Job", "asked", "slow", "activeDeadlineSeconds: 3", p.room(t, "asked")))
+	name := p.placed(t, "asked", 1)[0]
+	for _, target := range []string{name + " -n asked", "job/slow -n asked", "node/asked"} {
+		p.expect(t, "asker", target, want{cause: v1.CauseDeadlineExceeded, actor: "job-controller"})
+	}
+	log, err := os.ReadFile(p.AuditLog())
+	if err != nil {
+		t.Fatal(err)
+	}
+	count := 0
+	for line := range strings.Lines(string(log)) {
+		var entry struct{ Verb, RequestURI string }
+		if !strings.Contains(line, `"username":"asker"`) || json.Unmarshal([]byte(line), &entry) != nil {
+			continue
+		}
+		listsEveryPod := strings.HasPrefix(entry.RequestURI, "/api/v1/pods") && !strings.Contains(entry.RequestURI, "fieldSelector=spec.nodeName")
+		if count++; listsEveryPod || (entry.Verb != "get" && entry.Verb != "list") {
+			t.Errorf("the plugin sent %s %s", entry.Verb, entry.RequestURI)
+		}
+	}
+	if count == 0 {
+		t.Error("the audit log has no request of the plugin's")
 	}
 }

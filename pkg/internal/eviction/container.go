@@ -53,10 +53,14 @@ func (a *analysis) byContainers(l *life) *verdict {
 	case len(l.facts.of(backOff)) > 0 && !r.hasSpec:
 		loop := l.facts.of(backOff).last()
 		return unknown("keeps restarting, and only its status says why").through(v1.MechanismUnknown, loop.at).then(loop, "%s", loop.message).asking(a.describeInquiry(l))
+	case r.restarted != "":
+		return unknown("had container %s restarted, and its status no longer says why", r.restarted).asking(a.journalInquiry(l.node, evidence.Time{}, "Why did it restart?"))
 	case r.hasSpec:
 		return because(v1.CauseNone, "has not been killed, evicted or restarted").through(v1.MechanismNone, evidence.Time{}).likelyIf(!r.isWatched)
 	}
-	return cmp.Or(a.asCompleted(l), unknown("shows no sign of an end in the evidence").asking(a.describeInquiry(l)))
+	v := unknown("shows no sign of an end in the evidence").asking(a.describeInquiry(l))
+	v.isUneventful = true
+	return cmp.Or(a.asCompleted(l), v)
 }
 
 func (a *analysis) lastDeath(l *life, deaths, probeKills facts) *verdict {
@@ -94,7 +98,8 @@ func (a *analysis) byExit(l *life, exit *fact) *verdict {
 	}
 	var v *verdict
 	wasSignalled := code == exitKilled || code == exitTerminated
-	switch kill := l.killsOf(exit, probeKill, specRestart, hookKill, sandboxChanged).around(exit.at, always, 2*time.Second).last(); {
+	kill := l.killsOf(exit, probeKill, specRestart, hookKill, sandboxChanged).around(exit.at, always, 2*time.Second).last()
+	switch reboot := l.whileDown(exit, a.facts[nodeKey(l.node)].of(rebooted)); {
 	case kill.is(probeKill):
 		v = failedProbe(l, kill).through(v1.MechanismContainerExited, kill.at).not(v1.CauseCrashed, "the kubelet stopped the container, which did not exit by itself")
 	case kill.is(specRestart):
@@ -103,7 +108,11 @@ func (a *analysis) byExit(l *life, exit *fact) *verdict {
 		v.advice = []string{"Changing a running pod's image, or a resource whose resizePolicy is RestartContainer, restarts the container."}
 	case kill.is(hookKill):
 		v = because(v1.CauseCrashed, "had container %s killed, because its postStart hook failed", name).by(toolKubelet).then(kill, "its postStart hook failed")
-	case kill.is(sandboxChanged):
+	case reboot != nil:
+		v = because(v1.CauseNodeShutdown, "had container %s stopped, because %s was rebooted", name, l.nodeName()).atMost(v1.Likely).then(reboot, "%s came back from a reboot", l.nodeName()).
+			not(v1.CauseCrashed, "it ran again only after the reboot, and a shutdown asks every process to exit").asking(a.nodeInquiries(l.node, reboot.at, "Why did it reboot?")...)
+	case kill.is(sandboxChanged) || l.whileDown(exit, l.facts.of(sandboxChanged)) != nil:
+		kill = cmp.Or(kill, l.whileDown(exit, l.facts.of(sandboxChanged)))
 		v = unknown("had container %s stopped, because its sandbox had died for a reason that the evidence does not give", name).then(kill, "%s", kill.message).
 			asking(a.journalInquiry(l.node, exit.at, "What became of the sandbox?"))
 	case wasSignalled && a.probeIsSuspect(l, exit) != nil:
@@ -116,6 +125,14 @@ func (a *analysis) byExit(l *life, exit *fact) *verdict {
 		v = a.crashed(l, exit)
 	}
 	return v.then(exit, "%s%s", describeExit(exit), prefixed(": ", clipped(exit.exit.Message)))
+}
+
+// whileDown is the first of the facts between a container's exit and its next start, unless it was waiting in a crash loop.
+func (l *life) whileDown(exit *fact, among facts) *fact {
+	if exit.resumed.IsZero() || len(l.facts.of(backOff).around(exit.at, cascadeSpan, reportLag)) > 0 {
+		return nil
+	}
+	return among.around(exit.at, 0, exit.resumed.Sub(exit.at.Time)+reportLag).first()
 }
 
 // probeIsSuspect covers for the kubelet, which sends only some of the events of a pod that keeps restarting.

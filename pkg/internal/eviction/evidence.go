@@ -37,6 +37,8 @@ type Evidence struct {
 	yearless  facts
 	tableRows []evidence.Object
 	newest    time.Time
+	// historyFrom is the time of the oldest event or request.
+	historyFrom time.Time
 	// changes counts what has been added.
 	changes int
 

@@ -130,11 +130,14 @@ func (e *Evidence) Explain(setting Setting) *v1.Explanation {
 	out.Incidents = incidentsOf(judged)
 	if setting.Only == nil {
 		a.addTargetFindings(asked, judged, out)
+		out.Gaps = append(out.Gaps, lists.Filter(a.blindSpots(asked), func(gap v1.Gap) bool { return !slices.Contains(out.Gaps, gap) })...)
 	}
 	if e.assumedZone {
 		out.Notes = append(out.Notes, "klog's times have no year or zone. They were given the year of the other evidence, and the zone of --log-timezone (UTC unless set).")
 	}
-	out.Outcome = a.outcome(asked, out)
+	if out.Outcome = a.outcome(asked, out); out.Outcome == v1.OutcomeHealthy && !a.Offline && a.target.Since == 0 && !a.hasAuditLog {
+		out.Notes = append(out.Notes, "A pod that went before its events expired, usually after an hour, shows only in an audit log or a recording: add one with --from.")
+	}
 	return out
 }
 
@@ -155,7 +158,7 @@ func (a *analysis) judgeAll(asked []*life, out *v1.Explanation) (judged []judgem
 	unlabelled := 0
 	for _, l := range asked {
 		v := a.judge(l)
-		isQuiet := v.cause == v1.CauseNone || (v.cause == v1.CauseUnknown && v.at.IsZero() && !l.isGone() && l.record.endPhase == "")
+		isQuiet := v.cause == v1.CauseNone || v.isUneventful
 		if selector := a.target.Selector; selector != nil {
 			if set, isKnown := a.labelsOf(l); !isKnown || !selector.Matches(set) {
 				if !isKnown && !isQuiet {
@@ -219,6 +222,9 @@ func (a *analysis) outcome(asked []*life, out *v1.Explanation) v1.Outcome {
 	mayHaveMissed := !a.target.IsPod() && slices.ContainsFunc(out.Gaps, func(gap v1.Gap) bool {
 		return strings.HasPrefix(gap.What, "pods") || strings.HasPrefix(gap.What, "the labels") || (strings.HasPrefix(gap.What, "events") && !strings.Contains(gap.What, " about "))
 	})
+	if a.target.IsPod() && !a.Offline && !a.hasEvents {
+		mayHaveMissed = slices.ContainsFunc(asked, func(l *life) bool { return a.judge(l).cause == v1.CauseNone && a.mayHideANamesake(l) })
+	}
 	switch {
 	case hasUnknown || mayHaveMissed || len(out.Untraced) > 0:
 		return v1.OutcomeInconclusive

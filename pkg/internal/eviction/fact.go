@@ -160,6 +160,8 @@ type fact struct {
 	details     map[string]string
 	taints      []corev1.Taint
 	exit        *corev1.ContainerStateTerminated
+	// resumed is when the container ran again after that exit, if it is known to.
+	resumed time.Time
 }
 
 // set keeps a detail, unless it is empty or already known.

@@ -41,7 +41,7 @@ func (a *analysis) addTargetFindings(asked []*life, judged []judgement, out *v1.
 	}
 	out.Next = append(out.Next, a.recordInquiry(about))
 	if a.hasEvents {
-		out.Gaps = append(out.Gaps, v1.Gap{What: "older events", Reason: v1.GapExpired, Detail: "the cluster keeps an event for an hour, unless it was set up otherwise"})
+		out.Gaps = append(out.Gaps, v1.Gap{What: "older events", Reason: v1.GapExpired, Detail: eventsExpire})
 	} else if a.Offline {
 		out.Gaps = append(out.Gaps, v1.Gap{What: "the cluster", Reason: v1.GapNotCaptured, Detail: "only the given files were read"})
 	}

@@ -28,15 +28,21 @@ func (a *analysis) outageAt(node string, at evidence.Time) *fact {
 func (a *analysis) intentFor(name string, at evidence.Time) *verdict {
 	node := a.facts[nodeKey(name)]
 	find := func(kind factKind, span time.Duration) *fact {
-		// Most taints carry no time.
-		return cmp.Or(node.of(kind).around(at, span, reportLag).first(), node.of(kind).where(func(f *fact) bool { return f.at.IsZero() }).first())
+		// Most taints carry no time, and say nothing of what happened long before they were seen.
+		isFresh := a.nodes[name] == nil || !precedes(at, evidence.At(a.nodes[name].seen), span)
+		return cmp.Or(node.of(kind).around(at, span, reportLag).first(), node.of(kind).where(func(f *fact) bool { return f.at.IsZero() && isFresh }).first())
 	}
 	if f := find(spotNotice, cascadeSpan); f != nil {
 		return because(v1.CauseSpotInterruption, "the cloud took back the Spot instance of node %s", name).likelyIf(f.at.IsZero()).
 			then(f, "node %s got a Spot interruption notice: %s", name, f.message)
 	}
-	if f := a.disownedBy(name, at); f != nil {
-		return because(v1.CauseForeignAutoscaler, "another cluster's autoscaler terminated the instance of node %s", name).by(toolAutoscaler).likelyIf(f.basis == fromLog).
+	if f := a.disownedBy(name, at); f.get("own") != "" {
+		v := because(v1.CauseAutoscalerScaleDown, "this cluster's autoscaler terminated the instance of node %s", name).by(toolAutoscaler).
+			then(f, "cluster-autoscaler took instance %s for unregistered", f.about.name).not(v1.CauseForeignAutoscaler, "the event is this cluster's own")
+		v.advice = []string{"The autoscaler removes an instance that matches no Node's spec.providerID. Check what the kubelet sets there."}
+		return v
+	} else if f != nil {
+		return because(v1.CauseForeignAutoscaler, "another cluster's autoscaler terminated the instance of node %s", name).by(toolAutoscaler).atMost(v1.Likely).
 			then(f, "an autoscaler took instance %s for unregistered, though it was node %s in this cluster", f.about.name, name)
 	}
 	if f := find(autoscalerRemoval, removalSpan); f != nil && !slices.ContainsFunc(node.of(autoscalerGaveUp).around(at, removalSpan, 0), func(end *fact) bool {

@@ -14,8 +14,12 @@ import (
 // withItsNamespace is nil unless the namespace was being deleted when the pod ended. The end may be nil.
 func (a *analysis) withItsNamespace(l *life, end *fact) *verdict {
 	all := a.facts[namespaceKey(l.namespace)]
-	deletions := all.of(deleted, deleting).where(l.isDuring)
-	sweeps := all.of(swept).where(func(f *fact) bool { return f.tool == toolNamespaces && l.isDuring(f) })
+	// A pod that started long after a deletion was in a later namespace of that name.
+	all = all.where(func(f *fact) bool {
+		return l.isDuring(f) && len(l.facts.of(started).where(func(start *fact) bool { return precedes(f.at, start.at, reactionSpan) })) == 0
+	})
+	deletions := all.of(deleted, deleting)
+	sweeps := all.of(swept).where(func(f *fact) bool { return f.tool == toolNamespaces })
 	if end != nil {
 		deletions, sweeps = deletions.around(end.at, cascadeSpan, time.Second), sweeps.around(end.at, cascadeSpan, reportLag)
 	} else if at := cmp.Or(deletions.first(), sweeps.first()); at != nil && l.endedBefore(at.at) {

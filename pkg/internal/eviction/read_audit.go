@@ -82,6 +82,8 @@ func (e *Evidence) Wants(call evidence.Call) bool {
 		return call.Verb == "deletecollection" || (call.Name != "" && t.mayInclude(call.Namespace, call.Name))
 	case call.Subresource != "" && call.Subresource != "scale":
 		return false
+	case call.Verb == "delete" && (call.Resource == "jobs" || call.Resource == "replicasets"):
+		return t.mayOwn(withoutSuffix(call.Name))
 	case call.Verb == "delete":
 		return !slices.Contains(neverOwners, call.Resource)
 	case call.Resource == "controllerrevisions":
@@ -99,6 +101,7 @@ func (e *Evidence) Request(request evidence.Request) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	e.hasAuditLog = true
+	e.noteHistory(request.Time)
 	isRefusal := request.Subresource == "eviction" && request.Code == http.StatusTooManyRequests
 	if request.DryRun || (request.Code/100 != 2 && !isRefusal) {
 		return

@@ -28,6 +28,9 @@ func (e *Evidence) addEvent(event *corev1.Event, object evidence.Object) {
 	if subject.kind == kindPod && involved.UID != "" {
 		e.podNames[string(involved.UID)] = subject
 	}
+	if !object.Seen.Yearless {
+		e.noteHistory(cmp.Or(source.EventTime(event), object.Seen.Time))
+	}
 	message, isCombined := strings.CutPrefix(strings.TrimSpace(event.Message), combinedPrefix)
 	f, row := readEvent(subject.kind, event.Reason, message)
 	if f == nil {
@@ -43,6 +46,9 @@ func (e *Evidence) addEvent(event *corev1.Event, object evidence.Object) {
 		f.owner = reference{subject, string(involved.UID), involved.APIVersion}
 	}
 	describeEvent(f, event)
+	if f.is(unregistered) && (object.Origin.File == "" || event.Annotations[evidence.FormatAnnotation] != "") {
+		f.set("own", "true") // it was read from this cluster
+	}
 	e.noteOwnership(f, involved)
 	for _, at := range eventTimes(event, object.Seen, isCombined) {
 		occurrence := *f

@@ -33,6 +33,8 @@ type podRecord struct {
 	endPhase   corev1.PodPhase
 	endMessage string
 	finishedAt time.Time
+	// restarted is a container that the kubelet has started more than once.
+	restarted string
 	// finishedIntact means that it had finished before anything set out to remove it.
 	finishedIntact bool
 }
@@ -151,6 +153,11 @@ func (r *podRecord) readStatus(pod *corev1.Pod, object evidence.Object, disrupti
 		r.intactAt = seen
 	}
 	r.isWatched = r.isWatched || object.Origin.File == "" || pod.Annotations[evidence.SeenAnnotation] != ""
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.RestartCount > 0 {
+			r.restarted = status.Name
+		}
+	}
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		r.endPhase, r.endMessage = pod.Status.Phase, strings.Trim(pod.Status.Reason+": "+pod.Status.Message, ": ")
 		r.finishedIntact = r.finishedIntact || (isIntact && disruption.Reason == "")
@@ -188,6 +195,9 @@ func exitsOf(status corev1.ContainerStatus) (exits facts) {
 		if exit == status.LastTerminationState.Terminated {
 			f.message += " restarted"
 			f.set("restarted", "true")
+			if running := status.State.Running; running != nil {
+				f.resumed = running.StartedAt.Time
+			}
 		}
 		exits = append(exits, f)
 	}

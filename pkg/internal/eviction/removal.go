@@ -234,10 +234,16 @@ func (a *analysis) byAnonymousDeletion(l *life, removal *fact) *verdict {
 		v = unknown("was removed through the API, and the kubelet's log cannot say how or by whom").asking(a.auditInquiry(l, removal.at, "Who removed it?"))
 	case v == nil:
 		v = because(v1.CauseDeleted, "was deleted through the API, by a caller that only the audit log names").likelyIf(!isPlain).asking(a.auditInquiry(l, removal.at, "Who deleted it?"))
+		if !isPlain {
+			v.noting("Before Kubernetes 1.%d, an eviction leaves the same trace on a pod.", firstWithConditions)
+		}
 	case v.cause != v1.CauseNamespaceDeleted:
 		v.atMost(v1.Likely)
 	}
-	if v.through(v1.MechanismUnknown, removal.at); isPlain && len(l.facts.of(orphaned)) == 0 {
+	if v.mechanism != v1.MechanismDeleted {
+		v.mechanism = v1.MechanismUnknown
+	}
+	if v.at = removal.at; isPlain && len(l.facts.of(orphaned)) == 0 {
 		v.mechanism = v1.MechanismDeleted
 		for _, cause := range []v1.Cause{v1.CauseAPIEviction, v1.CausePreempted, v1.CauseTaint} {
 			v.not(cause, "it would have left a DisruptionTarget condition on the pod")

@@ -32,6 +32,11 @@ func (t Target) IsNode() bool { return t.Name != "" && t.kind() == kindNode }
 
 func (t Target) isWorkload() bool { return t.Name != "" && !t.IsPod() && !t.IsNode() }
 
+// isBuiltInWorkload means that whatever the target owns has a name that starts like its own.
+func (t Target) isBuiltInWorkload() bool {
+	return t.isWorkload() && !t.Type.IsAddOn() && t.Type.Resource != ""
+}
+
 // spans is also true for what has no namespace.
 func (t Target) spans(namespace string) bool {
 	return t.Namespace == "" || namespace == "" || namespace == t.Namespace
@@ -56,7 +61,7 @@ func (t Target) mayInclude(namespace, pod string) bool {
 		// Another pod of its Job may be why it ended. Their names differ in the last five letters.
 		const random = 5
 		return pod == t.Name || (len(pod) == len(t.Name) && len(pod) > random && pod[:len(pod)-random] == t.Name[:len(pod)-random])
-	case t.isWorkload() && !t.Type.IsAddOn() && t.Type.Resource != "":
+	case t.isBuiltInWorkload():
 		return strings.HasPrefix(pod, stem(t.Name))
 	}
 	return true
@@ -64,7 +69,7 @@ func (t Target) mayInclude(namespace, pod string) bool {
 
 // mayOwn is the same for a workload.
 func (t Target) mayOwn(name string) bool {
-	return !t.IsPod() || strings.HasPrefix(t.Name, stem(name)) || strings.HasPrefix(name, strings.TrimRight(stem(t.Name), "0123456789"))
+	return (!t.IsPod() && !t.isBuiltInWorkload()) || strings.HasPrefix(t.Name, stem(name)) || strings.HasPrefix(name, strings.TrimRight(stem(t.Name), "0123456789"))
 }
 
 func builtIn(group, resource, kind string, aliases ...string) source.Served {

@@ -38,6 +38,8 @@ type verdict struct {
 	advice []string
 	next   []v1.Inquiry
 	notes  []string
+	// isUneventful tells a pod of which little is known from one that ended for an unknown reason.
+	isUneventful bool
 }
 
 func because(cause v1.Cause, format string, args ...any) *verdict {

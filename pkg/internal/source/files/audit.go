@@ -24,21 +24,37 @@ func (p *parser) auditLine(line []byte) error {
 		p.found(KindAudit)
 		return nil
 	}
-	if reference, _ := valueAfter(rest, `objectRef":{`, '}'); reference != nil {
-		field := func(key string) string {
-			value, _ := valueAfter(reference, key, '"')
-			return string(value)
-		}
-		call := evidence.Call{
-			Verb: string(verb), Group: field(`"apiGroup":"`), Resource: field(`"resource":"`), Subresource: field(`"subresource":"`),
-			Namespace: field(`"namespace":"`), Name: field(`"name":"`),
-		}
-		if !p.Sink.Wants(call) {
+	if reference, _ := valueAfter(rest, `Ref":{`, '}'); reference != nil {
+		if call, isPlain := callIn(string(verb), string(reference)); isPlain && !p.Sink.Wants(call) {
 			p.found(KindAudit)
 			return nil
 		}
 	}
 	return p.audit(line)
+}
+
+// callIn reads the members of an objectRef, which are all strings. It gives up on anything but the API server's own form.
+func callIn(verb, members string) (call evidence.Call, isPlain bool) {
+	call.Verb = verb
+	for member := range strings.SplitSeq(members, ",") {
+		colon := strings.IndexByte(member, ':')
+		if colon < 0 || len(member) < colon+3 || member[colon+1] != '"' || member[len(member)-1] != '"' {
+			return call, false
+		}
+		switch value := member[colon+2 : len(member)-1]; member[:colon] {
+		case `"apiGroup"`:
+			call.Group = value
+		case `"resource"`:
+			call.Resource = value
+		case `"subresource"`:
+			call.Subresource = value
+		case `"namespace"`:
+			call.Namespace = value
+		case `"name"`:
+			call.Name = value
+		}
+	}
+	return call, call.Resource != ""
 }
 
 func (p *parser) isWantedVerb(verb []byte) bool {
