@@ -140,10 +140,3 @@ func workload(kind, namespace, name, spec, podSpec string) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {namespace: %s, name: %s}, spec: {%stemplate: {metadata: {labels: {app: %[4]s}}, spec: {%[6]s}}, %[7]s}}",
 		version, kind, namespace, name, selector, podSpec, spec)
 }
-
-// keep copies evidence out of a cluster that is about to be removed.
-func keep(t *testing.T, folder string, paths ...string) {
-	if output, err := exec.CommandContext(t.Context(), "cp", append([]string{"-rL", "-t", folder}, paths...)...).CombinedOutput(); err != nil {
-		t.Errorf("%v: %s", err, output)
-	}
-}

@@ -68,6 +68,8 @@ func (h *hosts) await(t *testing.T, line, wanted string) {
 
 func containers(t *testing.T, h *hosts) {
 	const never = "restartPolicy: Never, "
+	watch := h.record(t, "-n shop")
+	watch.next(t)
 	h.apply(t, "", namespace("shop"),
 		pod("shop", "greedy", running("host1", "exec dd if=/dev/zero of=/dev/null bs=200M", "resources: {limits: {memory: 32Mi}}")),
 		pod("shop", "unhealthy", running("host1", idle, "livenessProbe: {exec: {command: ['false']}, periodSeconds: 3, failureThreshold: 2}")),
@@ -104,6 +106,23 @@ func containers(t *testing.T, h *hosts) {
 	} {
 		t.Run(strings.Replace(line, audit, " with the audit log", 1), func(t *testing.T) { h.expect(t, "", "-n shop "+line, w) })
 	}
+
+	// A watch also knows what the pods that are gone looked like. It may never give a cause that it must take back.
+	wanted := map[string]v1.Cause{
+		"greedy": v1.CauseOOMKilled, "unhealthy": v1.CauseProbeFailed, "signalled": v1.CauseUnknown, "crashing": v1.CauseCrashed, "hoarder": v1.CauseStorageLimit,
+		"late": v1.CauseDeadlineExceeded, "oversized": v1.CauseAdmissionRejected, "removed": v1.CauseDeleted, "flaky": v1.CauseCrashed,
+	}
+	for reported := map[string]bool{}; len(reported) < len(wanted); {
+		for _, pod := range watch.next(t).Pods {
+			name, _, _ := strings.Cut(pod.Name, "-")
+			if reported[name] = true; pod.Cause != wanted[name] {
+				t.Errorf("the watch said %+v", pod)
+			}
+		}
+	}
+	watch.kill()
+	h.expect(t, "", "job/flaky --offline --from "+watch.file, want{cause: v1.CauseCrashed, says: []string{"code 7"}})
+	h.expect(t, "", "finished --offline --from "+watch.file, want{cause: v1.CauseNone})
 }
 
 func powerLoss(t *testing.T, h *hosts) {
@@ -111,6 +130,8 @@ func powerLoss(t *testing.T, h *hosts) {
 	h.apply(t, "", namespace("ml"), workload("Job", "ml", "train", "backoffLimit: 0", running("host2", idle, "")))
 	h.await(t, "get pods -n ml -o jsonpath={.items[*].status.conditions[?(@.type==\"Ready\")].status}", "True")
 	name := h.do(t, "", "get pods -n ml -o jsonpath={.items[0].metadata.name}")
+	watch := h.record(t, "job/train -n ml")
+	watch.next(t)
 	if err := h.PowerOff(t.Context(), 2); err != nil {
 		t.Fatal(err)
 	}
@@ -118,6 +139,9 @@ func powerLoss(t *testing.T, h *hosts) {
 	w := want{cause: v1.CauseNodeLost, mechanism: v1.MechanismNodeLost, says: []string{"host2 stopped responding"}}
 	h.expect(t, "", "job/train -n ml", w)
 	h.do(t, "", "delete node host2")
+	if err := w.check(watch.next(t)); err != nil {
+		t.Error(err)
+	}
 	h.await(t, "get pods -n ml -o name", "")
 	w.says = append(w.says, "as a result, job/train failed")
 	for _, line := range []string{"job/train -n ml", name + " -n ml", "node/host2", "job/train -n ml --from " + h.AuditLog()} {
@@ -125,6 +149,10 @@ func powerLoss(t *testing.T, h *hosts) {
 			t.Errorf("%s: the chain must start at the silent node: %+v", line, found.Pods[0])
 		}
 	}
+	if later := watch.kill(); len(later) > 0 {
+		t.Errorf("the watch changed its mind: %+v", later)
+	}
+	h.expect(t, "", "job/train --offline --from "+watch.file, w)
 }
 
 func nodePressure(t *testing.T, h *hosts) {
@@ -181,7 +209,4 @@ func savedEvidence(t *testing.T, h *hosts) {
 	h.expect(t, "", "job/train --offline --from "+save("controllers.log", "logs -n kube-system kube-controller-manager-host1 --timestamps"), lost)
 	h.expect(t, "", "hog --offline --from "+filepath.Join(h.Logs(3), "kubelet.log"), starved)
 	h.expect(t, "", "hoarder --offline --from "+filepath.Join(h.Logs(1), "kubelet.log"), want{cause: v1.CauseStorageLimit, actor: "kubelet"})
-	if to := os.Getenv("KEEP_EVIDENCE"); to != "" {
-		keep(t, to, folder, filepath.Dir(h.AuditLog()), filepath.Join(h.Logs(3), "kubelet.log"))
-	}
 }

@@ -53,7 +53,13 @@ var (
 	scaling    = func(second int, words string) string {
 		return event(second, "Deployment/web", "ScalingReplicaSet", "Scaled "+words)
 	}
-	backoff = event(700, "Job/train", "BackoffLimitExceeded", "Job has reached the specified backoff limit")
+	disruptedNode = line("{kind: Node, metadata: {name: n1}, spec: {taints: [{key: karpenter.sh/disrupted, effect: NoSchedule}]}}")
+	disowned      = line("{kind: Event, metadata: {}, involvedObject: {kind: ConfigMap}, reason: DeleteUnregistered, message: 'Removed unregistered node aws:///eu-west-1a/%s', lastTimestamp: %q}", instance, at(595))
+	revised       = func(second int) string {
+		return line("{kind: ControllerRevision, revision: 2, metadata: {namespace: shop, name: db-5c9, creationTimestamp: %q, ownerReferences: [{kind: StatefulSet, name: db}]}}", at(second))
+	}
+	ordinalDeleted = event(9000, "StatefulSet/db", "SuccessfulDelete", "Delete Pod db-2 in StatefulSet db successful")
+	backoff        = event(700, "Job/train", "BackoffLimitExceeded", "Job has reached the specified backoff limit")
 )
 
 var kubeletStories = []story{
@@ -66,6 +72,17 @@ var kubeletStories = []story{
 	{"137 after a readiness probe", "", []string{saved(probed, exit(600, 137, "Error")), event(590, "Pod/web/u1", "Unhealthy", "Readiness probe failed: 500")}, "unknown possible", ""},
 	{"137 made up", "", []string{saved(limited, exit(600, 137, "ContainerStatusUnknown"))}, "unknown possible", "makes up"},
 	{"reboot", "", []string{saved("", exit(600, 255, "Unknown")), onNode(605, "Rebooted", "Node n1 has been rebooted, boot id: b")}, "node-lost likely", "rebooted"},
+	{"exit 1 at a reboot", "", []string{saved("", resumed(700, exit(600, 1, "Error"))), onNode(690, "Rebooted", "Node n1 has been rebooted, boot id: b")}, "node-shutdown likely", "rebooted"},
+	{"exit 1 before a reboot", "", []string{saved("", resumed(610, exit(600, 1, "Error"))), onNode(690, "Rebooted", "Node n1 has been rebooted, boot id: b")}, "crashed proven", ""},
+	{"a crash loop through a reboot", "", []string{
+		saved("", resumed(700, exit(600, 1, "Error"))), event(500, "Pod/web/u1", "BackOff", "Back-off restarting failed container"), onNode(690, "Rebooted", "Node n1 has been rebooted, boot id: b"),
+	}, "crashed proven", ""},
+	{"exit 1 with its sandbox", "", []string{saved("", resumed(700, exit(600, 1, "Error"))), event(690, "Pod/web/u1", "SandboxChanged", "Pod sandbox changed")}, "unknown possible", "sandbox"},
+	{"a restart whose exit is forgotten", "", []string{saved("", "containerStatuses: [{name: app, restartCount: 2}]")}, "unknown possible", "no longer says"},
+	{"exit 0 long before the last delete", "", []string{
+		strings.Replace(terminating(620, saved("", finished(600))), `"spec":{`, `"spec":{"restartPolicy":"Always",`, 1),
+	}, "deleted likely", "an eviction leaves the same"},
+	{"exit 0 of a pod that may finish", "", []string{terminating(620, saved("", finished(600)))}, "none proven", "deleted later"},
 	{"crash", "", []string{saved("", exit(600, 1, "Error"))}, "crashed proven", "no liveness"},
 	{"exit 0 that a probe may have asked for", "", []string{saved(probed, exit(600, 0, "Completed"))}, "unknown possible", ""},
 	{"pressure up to 1.25", "", []string{saved("", "phase: Failed, reason: Evicted, message: 'The node was low on resource: ephemeral-storage. Container app was using 9Gi, which exceeds its request of 0. '")}, "node-pressure proven kubelet", "ephemeral-storage"},
@@ -106,6 +123,8 @@ var removalStories = []story{
 	{"a person named like a tool", "", []string{web, request(600, "karpenter-admin", "create", "pods/web/eviction", 201, "")}, "api-eviction proven karpenter-admin", ""},
 	{"Karpenter", "", []string{web, event(600, "Pod/web/u1", "Evicted", "Evicted pod: Underutilized"), onNode(590, "DisruptionTerminating", "Disrupting Node: Underutilized")}, "karpenter proven karpenter", "not the kubelet's"},
 	{"Karpenter's log", "", []string{evictedWeb, line("{level: INFO, time: %q, message: disrupting node(s), reason: drifted, disrupted-nodes: [{Node: {name: n1}}]}", at(590))}, "karpenter likely karpenter", "drifted"},
+	{"Karpenter's taint", "", []string{evictedWeb, recorded(610, disruptedNode)}, "karpenter likely karpenter", ""},
+	{"Karpenter's taint, hours later", "", []string{evictedWeb, recorded(9000, disruptedNode)}, "api-eviction proven", ""},
 	{"Karpenter was blocked", "", []string{evictedWeb, onNode(590, "DisruptionBlocked", "Cannot disrupt Node")}, "api-eviction proven", ""},
 	{"Karpenter after a node's deletion", "", []string{web, request(590, "alice", "delete", "nodes/n1", 200, ""), event(600, "Pod/web/u1", "Evicted", "Evicted pod")}, "karpenter proven alice", ""},
 	{"Spot through Karpenter", "", []string{web, event(600, "Pod/web/u1", "Evicted", "Evicted pod"), onNode(590, "SpotInterrupted", "Spot interruption warning was triggered")}, "spot-interruption proven", ""},
@@ -127,6 +146,18 @@ var workloadStories = []story{
 	{"one name, two pods", "db-0", []string{
 		born(0, "db-0/u1"), event(300, "Pod/db-0", "TaintManagerEviction", "Marking for deletion Pod shop/db-0"), born(310, "db-0/u2"), event(600, "Pod/db-0/u2", "Preempted", "Preempted by a pod on node n1"),
 	}, "taint proven, preempted proven kube-scheduler", ""},
+	{"a new template, in 1.35", "db-2", []string{revised(8990), ordinalDeleted}, "rollout likely", ""},
+	{"an old template", "db-2", []string{revised(0), ordinalDeleted}, "deleted proven statefulset-controller", ""},
+	{"a surplus without any scaling", setPod, []string{setDeleted, line(`{kind: ReplicaSet, spec: {replicas: 2}, metadata: {namespace: shop, name: web-7d4b9c6f5, ownerReferences: [{kind: Deployment, name: web}],
+		annotations: {deployment.kubernetes.io/revision: "1", deployment.kubernetes.io/desired-replicas: "2"}}}`)}, "scale-down likely", ""},
+	{"a deadline in the audit log", jobPod, []string{
+		request(600, account("job-controller"), "delete", "pods/"+jobPod, 200, ""),
+		request(601, account("job-controller"), "update", "jobs/train/status", 200, fmt.Sprintf(
+			"responseObject: {kind: Job, metadata: {namespace: shop, name: train, uid: j}, status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded, lastTransitionTime: %q}]}}", at(600))),
+	}, "deadline-exceeded proven job-controller", ""},
+	{"Kueue", jobPod, []string{event(600, "Job/train", "SuccessfulDelete", "Deleted pod: "+jobPod), event(599, "Job/train", "Stopped", "Preempted to accommodate a workload")}, "preempted proven kueue", ""},
+	{"its namespace", "", []string{event(0, "Pod/web/u1", "Started", "Started"), request(600, "alice", "delete", "namespaces/shop", 200, ""), request(610, "system:node:n1", "delete", "pods/web", 200, "")}, "namespace-deleted proven alice", ""},
+	{"an earlier namespace of that name", "", []string{request(0, "alice", "delete", "namespaces/shop", 200, ""), event(300, "Pod/web/u1", "Started", "Started"), request(610, "system:node:n1", "delete", "pods/web", 200, "")}, "unknown possible", ""},
 	{"backoff limit alone", "job/train", []string{born(0, jobPod+"/u1"), event(700, "Job/train", "SuccessfulDelete", "Deleted pod: "+jobPod), backoff}, "unknown possible", ""},
 	{"a sibling failed the Job", jobPod, []string{
 		born(0, jobPod+"/u1"), born(0, "train-bbbbb/u2"), event(690, "Pod/train-bbbbb/u2", "Evicted", "The node was low on resource: memory. "), event(700, "Job/train", "SuccessfulDelete", "Deleted pod: "+jobPod), backoff,
@@ -163,6 +194,8 @@ var nodeStories = []story{
 		"instance-terminated likely", "AttributeValue=" + instance},
 	{"stopped long before its machine", "", []string{web, killing(100, "web/u1"), silent, cloudGone, removing}, "unknown possible", ""},
 	{"another cluster's autoscaler", "", []string{awsNode, web, stopped, silent, cloudGone, removing, klog(595, "Removing unregistered node aws:///eu-west-1a/"+instance)}, "foreign-autoscaler likely cluster-autoscaler", ""},
+	{"another cluster's event", "", []string{awsNode, web, stopped, silent, cloudGone, disowned}, "foreign-autoscaler likely cluster-autoscaler", ""},
+	{"this cluster's event", "", []string{awsNode, web, stopped, silent, cloudGone, recorded(596, disowned)}, "autoscaler-scale-down likely cluster-autoscaler", "providerID"},
 	{"another instance was unregistered", "", []string{awsNode, web, stopped, silent, cloudGone, removing, klog(595, "Removing unregistered node aws:///eu-west-1a/i-0aaaaaaaaaaaaaaaa")}, "instance-terminated likely", ""},
 	{"left on a node that was scaled down", "", []string{web, onNode(590, "ScaleDown", "marked the node as toBeDeleted/unschedulable"), silent, strandedAt(640, "web/u1"), cloudGone}, "autoscaler-scale-down proven cluster-autoscaler", ""},
 	{"completed before its node went", jobPod, []string{born(0, jobPod+"/u1"), event(60, "Job/train", "Completed", "Job completed"), silent, cloudGone, removing}, "none likely", ""},
@@ -214,7 +247,8 @@ func TestOrderAndRepetitionChangeNothing(t *testing.T) {
 
 // TestLessEvidenceKeepsTheMechanism drops each line in turn. Stories of two endings have two mechanisms.
 func TestLessEvidenceKeepsTheMechanism(t *testing.T) {
-	twoEndings := []string{"evicted, then tidied away", "deleted after an OOM", "one name, two pods", "CronJob tidied up", "completed before its node went", "stopped long before its machine"}
+	twoEndings := []string{"evicted, then tidied away", "deleted after an OOM", "one name, two pods", "CronJob tidied up", "completed before its node went", "stopped long before its machine",
+		"an earlier namespace of that name"}
 	for _, s := range stories {
 		whole := explain(t, cmp.Or(s.target, "web"), s.trace).Pods[0].Mechanism
 		for i := 0; len(s.trace) > 1 && i < len(s.trace) && !slices.Contains(twoEndings, s.name); i++ {
@@ -250,6 +284,54 @@ func TestALostNodeIsOnlyALeadForAPodWithoutATrace(t *testing.T) {
 	if found.Outcome != v1.OutcomeInconclusive || len(found.Pods) != 0 || len(found.Nodes) != 1 || found.Nodes[0].Cause != v1.CauseInstanceTerminated {
 		t.Errorf("got %+v", found)
 	}
+}
+
+func TestATimelineGoesForward(t *testing.T) {
+	chain := explain(t, "web", []string{web, silent, strandedAt(641, "web/u1"), removing}).Pods[0].Chain
+	if len(chain) != 3 || !slices.IsSortedFunc(chain, func(a, b v1.TimelineLink) int { return a.Time.Compare(b.Time) }) {
+		t.Errorf("got %+v", chain)
+	}
+}
+
+func TestFilesAreHealthyOnlyIfADeathWouldShow(t *testing.T) {
+	running, later := saved("", "phase: Running"), event(900, "Pod/web/u1", "Started", "Started container app")
+	for name, c := range map[string]struct {
+		trace []string
+		since string
+		want  v1.Outcome
+	}{
+		"pods and events":           {[]string{running, web, later}, "10m", v1.OutcomeHealthy},
+		"events that begin late":    {[]string{running, web, later}, "20m", v1.OutcomeInconclusive},
+		"only events":               {[]string{web, later}, "10m", v1.OutcomeInconclusive},
+		"only pods":                 {[]string{running}, "10m", v1.OutcomeInconclusive},
+		"a lost container, undated": {[]string{web, later, saved("", "containerStatuses: [{name: app, lastState: {terminated: {exitCode: 137, reason: ContainerStatusUnknown}}}]")}, "10m", v1.OutcomeInconclusive},
+	} {
+		if found := explain(t, "ns/shop", c.trace, "--since", c.since); found.Outcome != c.want {
+			t.Errorf("%s: got %+v", name, found)
+		}
+	}
+}
+
+// FuzzExplain feeds the analysis whatever the readers make of a changed story.
+func FuzzExplain(f *testing.F) {
+	for _, s := range stories {
+		f.Add(cmp.Or(s.target, "web"), strings.Join(s.trace, "\n"))
+	}
+	f.Fuzz(func(t *testing.T, target, trace string) {
+		got := run(t, trace, "--offline", "--from", "-", "-o", "json", "--", target)
+		var found v1.Explanation
+		if err := json.Unmarshal([]byte(got.stdout), &found); err != nil || got.code != found.Outcome.ExitCode() {
+			t.Fatalf("%v: %+v", err, got)
+		}
+		for _, pod := range found.Pods {
+			if pod.Cause == "" || pod.Mechanism == "" || (pod.Cause == v1.CauseUnknown) != (pod.Confidence == v1.Possible) {
+				t.Errorf("got %+v", pod)
+			}
+		}
+		if printed := run(t, trace, "--offline", "--from", "-", "--", target); printed.code != got.code || strings.Contains(printed.stdout+printed.stderr, "\x1b") {
+			t.Errorf("got %+v", printed)
+		}
+	})
 }
 
 func TestLogTimezone(t *testing.T) {

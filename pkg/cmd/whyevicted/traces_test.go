@@ -48,7 +48,7 @@ func killing(second int, pod string) string {
 // request is about "resource/name", or "resource/name/subresource".
 func request(second int, user, verb, about string, code int, body string) string {
 	parts := append(strings.Split(about, "/"), "")
-	namespace := map[bool]string{false: "shop"}[parts[0] == "nodes"]
+	namespace := map[bool]string{false: "shop"}[parts[0] == "nodes" || parts[0] == "namespaces"]
 	return line("{auditID: a, stage: ResponseComplete, verb: %s, user: {username: %q}, objectRef: {resource: %s, namespace: %q, name: %s, subresource: %q}, "+
 		"responseStatus: {code: %d}, requestReceivedTimestamp: %q, %s}", verb, user, parts[0], namespace, parts[1], parts[2], code, at(second), body)
 }
@@ -66,6 +66,21 @@ func saved(container, status string) string {
 
 func exit(second, code int, reason string) string {
 	return fmt.Sprintf("containerStatuses: [{name: app, restartCount: 1, lastState: {terminated: {exitCode: %d, reason: %s, startedAt: %q, finishedAt: %q}}}]", code, reason, at(second-60), at(second))
+}
+
+// resumed adds to an exit that the container runs again.
+func resumed(second int, exit string) string {
+	return strings.Replace(exit, "lastState:", fmt.Sprintf("state: {running: {startedAt: %q}}, lastState:", at(second)), 1)
+}
+
+func finished(second int) string {
+	return "phase: Succeeded, " + strings.NewReplacer("lastState", "state", "restartCount: 1", "restartCount: 0").Replace(exit(second, 0, "Completed"))
+}
+
+// recorded is an object as --record would have written it at that time.
+func recorded(second int, object string) string {
+	annotations := fmt.Sprintf(`"metadata":{"annotations":{"kubectl-fix/record":"v1","kubectl-fix/seen":%q},`, at(second))
+	return strings.Replace(strings.Replace(object, `"metadata":{`, annotations, 1), ",}", "}", 1)
 }
 
 func disrupted(second int, reason, message string) string {

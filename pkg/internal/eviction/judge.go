@@ -119,7 +119,7 @@ func (l *life) finishedBefore(removal *fact) bool {
 		return false
 	case r.finishedIntact:
 		return true
-	case removal == nil || r.finishedAt.IsZero():
+	case removal == nil || r.finishedAt.IsZero() || r.runsForEver: // the kubelet's last delete can move deletionTimestamp past the exit
 		return false
 	}
 	wasStopped := slices.ContainsFunc(l.stops(), func(f *fact) bool { return f.at.Sub(r.finishedAt) < 2*time.Second })

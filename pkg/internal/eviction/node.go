@@ -161,7 +161,7 @@ func (a *analysis) lostWithNode(l *life, until evidence.Time) *verdict {
 	if v.summary = "was lost because " + v.summary; l.isStartExact && precedes(v.at, l.start, 0) {
 		v.noting("It was sent to the node when that was already lost.")
 	}
-	return v.then(l.facts.of(stranded).around(v.at, reportLag, always).first(), "the pod was marked not ready, as its node was")
+	return v.then(l.facts.of(stranded).around(v.at, reportLag, always).first(), "the pod was marked not ready, as its node was").inOrderOfTime()
 }
 
 // withItsNode is for a pod that nothing is known to have stopped or removed. It is nil if its node is no explanation.

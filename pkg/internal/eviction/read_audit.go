@@ -80,6 +80,8 @@ func (e *Evidence) Wants(call evidence.Call) bool {
 		return false
 	case call.Resource == "pods":
 		return call.Verb == "deletecollection" || (call.Name != "" && t.mayInclude(call.Namespace, call.Name))
+	case call.Resource == "jobs" && call.Subresource == "status": // its conditions say why the Job stopped its pods
+		return t.mayOwn(call.Name)
 	case call.Subresource != "" && call.Subresource != "scale":
 		return false
 	case call.Verb == "delete" && (call.Resource == "jobs" || call.Resource == "replicasets"):
@@ -244,6 +246,7 @@ func (e *Evidence) readOwnerRequest(f *fact, request evidence.Request) {
 		e.readResponse(response.Kind, f, request)
 	}
 	switch {
+	case request.Subresource == "status":
 	case request.Verb == "delete":
 		if !bytes.Contains(request.Body, []byte(`"Orphan"`)) {
 			f.kind = deleted

@@ -22,6 +22,7 @@ type podRecord struct {
 	owner   reference
 	// hasSpec is false if only patches of the status were seen.
 	hasSpec     bool
+	runsForEver bool
 	tolerations []corev1.Toleration
 	containers  map[string]containerSpec
 
@@ -131,6 +132,7 @@ func (r *podRecord) readSpec(pod *corev1.Pod) {
 		return
 	}
 	r.hasSpec, r.created, r.labels, r.tolerations = true, pod.CreationTimestamp.Time, pod.Labels, pod.Spec.Tolerations
+	r.runsForEver = pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
 	r.owner, r.containers = cmp.Or(controllerOf(pod), r.owner), map[string]containerSpec{}
 	for i, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		spec := containerSpec{hasProbe: container.LivenessProbe != nil || container.StartupProbe != nil, isInit: i < len(pod.Spec.InitContainers)}

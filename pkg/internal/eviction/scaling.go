@@ -29,8 +29,10 @@ func (a *analysis) byItsController(l *life, removal *fact) *verdict {
 	if v != nil {
 		return v
 	}
-	return because(v1.CauseDeleted, "was deleted by %s, for a reason that the evidence does not give", l.controllerName(removal)).
+	v = because(v1.CauseDeleted, "was deleted by %s, for a reason that the evidence does not give", l.controllerName(removal)).
 		by(cmp.Or(removal.actor, prefixed(l.controller().kind, "-controller"))).asking(a.auditInquiry(l, removal.at, "What changed "+cmp.Or(l.outermost(), "its owner")+"?"))
+	v.advice = []string{"A controller deletes its own pods when it wants fewer or newer ones. No PodDisruptionBudget stops that."}
+	return v
 }
 
 func (a *analysis) byDeployment(l *life, end *fact) *verdict {
@@ -51,7 +53,7 @@ func (a *analysis) byDeployment(l *life, end *fact) *verdict {
 		// A rollout shrinks a set too, and its other traces may be missing.
 		isCurrent := history.of(scaledUp).where(isEvent).leadingTo(at, always, 0).get("set") == set.name || a.isNewestSet(set.key)
 		wasAsked := a.rescaleOf(parent.key, at, size, reactionSpan) != nil || a.lastWrite(parent.key, at, changesReplicas, reactionSpan).get("changes") != ""
-		switch {
+		switch v.likelyIf(shrink == nil && !wasAsked); { // a set also deletes the surplus when it adopts a pod
 		case wasAsked || a.wasScaledOnly(set.key) || (isCurrent && size != "" && size != "0"):
 			v.not(v1.CauseRollout, "no other ReplicaSet took over")
 		case isCurrent || (size != "" && size != "0") || len(history.of(adjusted)) > 0:

@@ -13,22 +13,27 @@ import (
 )
 
 // revisionBefore is a new template that came during the pod's life, and that its set rolls out by itself.
-func (a *analysis) revisionBefore(l *life, removal *fact) *fact {
+func (a *analysis) revisionBefore(l *life, removal *fact, wasReplaced bool) *fact {
 	set := l.controller().key
 	if record := a.objects[set]; record != nil && record.strategy == "OnDelete" {
 		return nil
+	}
+	span := 24 * time.Hour
+	if !wasReplaced && !l.record.hasSpec && !l.isStartExact { // the pod may itself have come from that template
+		span = cascadeSpan
 	}
 	born := a.facts[set].of(created).last()
 	return a.facts[set].of(revised).where(func(f *fact) bool {
 		own := l.record.labels["controller-revision-hash"]
 		isFirst := born != nil && len(facts{f}.around(born.at, 0, time.Second)) > 0 && len(a.facts[set].of(revised).around(f.at, time.Second, -1)) == 0 && f.basis == fromAudit
 		return !isFirst && (own == "" || !strings.HasSuffix(f.message, own)) && !(l.isStartExact && f.at.Before(l.start.Truncate(time.Second)))
-	}).leadingTo(removal.at, 24*time.Hour, 0)
+	}).leadingTo(removal.at, span, 0)
 }
 
 func (a *analysis) byStatefulSet(l *life, removal *fact) *verdict {
 	set := l.controller().key
-	record, revision := a.objects[set], a.revisionBefore(l, removal)
+	isBack := l.successor != nil && !precedes(removal.at, l.successor.start, 2*time.Minute)
+	record, revision := a.objects[set], a.revisionBefore(l, removal, isBack)
 	ordinal, err := strconv.ParseInt(l.name[strings.LastIndex(l.name, "-")+1:], 10, 64)
 	isSurplus := err == nil && record != nil && !record.isGone && record.replicas >= 0 && ordinal >= record.replicas && l.successor == nil
 
@@ -39,7 +44,6 @@ func (a *analysis) byStatefulSet(l *life, removal *fact) *verdict {
 	if scaling != nil && (!l.isDuring(scaling) || (revision != nil && scaling.at.Before(revision.at.Time))) {
 		scaling = nil
 	}
-	isBack := l.successor != nil && !precedes(removal.at, l.successor.start, 2*time.Minute)
 	switch {
 	case isSurplus || (scaling != nil && (revision == nil || !isBack)):
 		return a.scaleDownOf(l, set, removal.at, "", cascadeSpan).likelyIf(!isSurplus && revision != nil).not(v1.CauseRollout, "the StatefulSet no longer wanted this ordinal")
@@ -66,7 +70,7 @@ func (a *analysis) byDaemonSet(l *life, removal *fact) *verdict {
 	for _, other := range a.byController[set] {
 		wasReplaced = wasReplaced || (other != l && other.node == l.node && other.start.After(l.start.Time))
 	}
-	revision := a.revisionBefore(l, removal)
+	revision := a.revisionBefore(l, removal, wasReplaced)
 	if !wasReplaced && a.isExcluded(set, l.node) {
 		return because(v1.CauseNodeMismatch, "was deleted because %s no longer matches the node selector or affinity of %s", l.nodeName(), set).atMost(v1.Likely).
 			then(revision, "%s got a new template", set).observing("node labels", "%s does not select %s", set, l.nodeName()).

@@ -94,7 +94,11 @@ func (a *analysis) byTaint(l *life, removal *fact) *verdict {
 		return v.likelyIf(!meansNodeIsDown(taint.Taint)).then(taint.added, "%s got the taint %s", l.nodeName(), taint.ToString()).
 			not(v1.CauseTaint, "the taint only marks a node that is down")
 	}
-	return a.byChosenTaint(l, removal, taint)
+	v := a.byChosenTaint(l, removal, taint)
+	if outage != nil && taint.added == nil {
+		v.noting("Its node was not ready by then. If the pod tolerated that for less than the usual five minutes, that was the taint.")
+	}
+	return v
 }
 
 func (a *analysis) strandedAt(l *life, at evidence.Time) *fact {

@@ -2,6 +2,7 @@ package eviction
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,6 +84,14 @@ func (v *verdict) then(f *fact, format string, args ...any) *verdict {
 	}
 	link := v1.TimelineLink{Time: printable(f.at), Age: f.at.Age, Text: strings.TrimRight(fmt.Sprintf(format, args...), ":. "), Source: f.source, Location: f.origin.String()}
 	v.chain = lists.Unique(append(v.chain, link))
+	return v
+}
+
+// inOrderOfTime sorts a chain whose links all have one.
+func (v *verdict) inOrderOfTime() *verdict {
+	if !slices.ContainsFunc(v.chain, func(link v1.TimelineLink) bool { return link.Time.IsZero() }) {
+		slices.SortStableFunc(v.chain, func(a, b v1.TimelineLink) int { return int(a.Time.Unix() - b.Time.Unix()) })
+	}
 	return v
 }
 

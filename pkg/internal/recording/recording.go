@@ -3,7 +3,6 @@
 package recording
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -45,10 +44,7 @@ func prepare(file *os.File) error {
 	if err != nil || info.Size() == 0 || !info.Mode().IsRegular() {
 		return err
 	}
-	const longestLine = 4 << 20
-	first, err := bufio.NewReader(io.NewSectionReader(file, 0, longestLine)).ReadBytes('\n')
-	isCutShort := err != nil && bytes.HasPrefix(first, []byte(`{"apiVersion":`)) && !json.Valid(first)
-	if !isCutShort && !bytes.Contains(first, fmt.Appendf(nil, "%q:%q", evidence.FormatAnnotation, evidence.Format)) {
+	if !isRecording(file) {
 		return errors.New("it holds something other than a recording in this format, and was left as it is")
 	}
 	last := make([]byte, 1)
@@ -57,6 +53,22 @@ func prepare(file *os.File) error {
 	}
 	_, err = file.WriteString("\n") // the last run was killed in the middle of a line
 	return err
+}
+
+// isRecording goes by the first whole line. Those before it may have been cut short.
+func isRecording(file *os.File) bool {
+	const opening, enough = `{"apiVersion":`, 4 << 20
+	start, err := io.ReadAll(io.NewSectionReader(file, 0, enough))
+	for line := range bytes.Lines(start) {
+		line = bytes.TrimSuffix(line, []byte("\n"))
+		if json.Valid(line) {
+			return bytes.Contains(line, fmt.Appendf(nil, "%q:%q", evidence.FormatAnnotation, evidence.Format))
+		}
+		if len(line) == 0 || !strings.HasPrefix(opening, string(line[:min(len(line), len(opening))])) {
+			return false
+		}
+	}
+	return err == nil
 }
 
 // Append writes the object at once. After a failure it writes nothing more, and Err says why.
