@@ -19,6 +19,8 @@ var rules = map[string]string{
 	module + "kube":                  `source/live|etcd/podexec|execute|engine|cli`,
 	module + "source/live":           `execute|engine|cli`,
 	module + "etcd/(direct|podexec)": `cli`,
+	module + "aws/(sdk|saved)":       `cli`,
+	`github.com/aws/.*`:              `aws/sdk`,
 	module + "execute":               `engine`,
 	module + "journal":               `engine|cli`,
 	module + "engine":                `cli`,

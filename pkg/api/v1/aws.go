@@ -23,6 +23,7 @@ const (
 const (
 	CodeAutoscalerStopped        Code = "autoscaler-stopped"
 	CodeAutoscalerFailing        Code = "autoscaler-failing"
+	CodeAutoscalerUnexplained    Code = "autoscaler-unexplained"
 	CodeAutoscalerOldPods        Code = "autoscaler-old-pods"
 	CodeAutoscalerFlagMalformed  Code = "autoscaler-flag-malformed"
 	CodeAutoscalerFlagRepeated   Code = "autoscaler-flag-repeated"

@@ -83,6 +83,11 @@ type Scope struct {
 	Since         string   `json:"since,omitempty"`
 	// EtcdEndpoints are set if etcd was asked directly.
 	EtcdEndpoints []string `json:"etcdEndpoints,omitempty"`
+	// AWS is set if AWS itself was read.
+	AWS           bool     `json:"aws,omitempty"`
+	OtherContexts []string `json:"otherContexts,omitempty"`
+	ClusterName   string   `json:"clusterName,omitempty"`
+	RoleARN       string   `json:"roleARN,omitempty"`
 	// Files are the paths given with --from.
 	Files   []string `json:"files,omitempty"`
 	Offline bool     `json:"offline,omitempty"`
@@ -93,6 +98,8 @@ type Gap struct {
 	What   string    `json:"what"`
 	Reason GapReason `json:"reason"`
 	Detail string    `json:"detail,omitempty"`
+	// Command, if set, saves output that fills the gap when it is given with --from.
+	Command string `json:"command,omitempty"`
 }
 
 // GapReason says why something could not be read.

@@ -30,6 +30,7 @@ steps or their risks differ from what was reviewed.`,
 	applying := addApplyFlags(command.Flags())
 	command.Flags().Lookup("apply").Hidden = true // implied
 	a.etcd.add(command.Flags())
+	cloud := addAWSFlags(command.Flags()).addFiles().addOthers()
 	command.RunE = func(command *cobra.Command, args []string) error {
 		job, err := applying.job(nil)
 		if err != nil {
@@ -43,7 +44,11 @@ steps or their risks differ from what was reviewed.`,
 			// A file does not get to choose which addresses are dialled.
 			return fmt.Errorf("the plan was made with --etcd-endpoints %s: give the --etcd flags again", strings.Join(endpoints, ","))
 		}
-		if job.Diagnose, err = diagnosisOf(job.Scope); err != nil {
+		of, err := repairOf(job.Scope)
+		if err == nil {
+			err = a.equipAWSAgain(command.Context(), cloud, of, job)
+		}
+		if job.Diagnose = of.Diagnose; err != nil {
 			return err
 		}
 		return a.run(command, args, job, nil)
@@ -63,20 +68,20 @@ func (a *app) readPlan(path string) (*v1.Plan, error) {
 	return plan.Read(file)
 }
 
-func diagnosisOf(scope v1.Scope) (repair.Diagnose, error) {
+func repairOf(scope v1.Scope) (repair.Repair, error) {
 	if scope.Command == undo.Name {
 		entry, err := journal.Find(scope.Name)
 		if err != nil {
-			return nil, err
+			return repair.Repair{}, err
 		}
-		return undo.Diagnosis(entry.Run, entry.Priors), nil
+		return repair.Repair{Diagnose: undo.Diagnosis(entry.Run, entry.Priors)}, nil
 	}
 	for _, each := range all.Repairs {
 		if each.Name == scope.Command {
-			return each.Diagnose, nil
+			return each, nil
 		}
 	}
-	return nil, fmt.Errorf("the plan is for the command %q, which this version lacks: upgrade the plugin", scope.Command)
+	return repair.Repair{}, fmt.Errorf("the plan is for the command %q, which this version lacks: upgrade the plugin", scope.Command)
 }
 
 // outcomeOf classes an error from before any contact with the cluster.

@@ -63,6 +63,10 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 	if of.LogKey != nil || of.ReadsAnyLog {
 		saved = addFileFlags(command.Flags())
 	}
+	cloud := awsFlagsOf(command.Flags(), of)
+	if of.Arguments == "" {
+		command.Args = exactly(0, "")
+	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		job, err := applying.job(of.Remedies)
 		if err != nil {
@@ -72,6 +76,9 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 			return err
 		}
 		if err := a.readLogs(command.Context(), saved, of, job); err != nil {
+			return err
+		}
+		if err := a.equipAWS(command.Context(), cloud, job); err != nil {
 			return err
 		}
 		if job.Diagnose = of.Diagnose; of.TakesEtcd {
@@ -115,6 +122,7 @@ func (a *app) readLogs(ctx context.Context, saved *fileFlags, of repair.Repair, 
 var repeated = []string{
 	"namespace", "all-namespaces", "selector", "min-age", "exclude-type", "remedy", "expect-cluster", "timeout",
 	"etcd-endpoints", "etcd-cacert", "etcd-cert", "etcd-key", "from", "offline", "log-timezone",
+	"aws", "aws-profile", "aws-region", "other-context", "cluster-name", "role-arn",
 }
 
 // run connects, does the job and prints its report. If useNamespace is set, it gets the current namespace first.

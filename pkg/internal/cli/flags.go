@@ -99,6 +99,11 @@ func addScopeFlags(set *pflag.FlagSet, of repair.Repair) *scopeFlags {
 	if of.TakesEtcd {
 		set.Lookup("selector").Hidden, set.Lookup("min-age").Hidden = true, true // members have neither labels nor ages
 	}
+	if of.Arguments == "" { // it finds its own subject
+		for _, name := range []string{"all-namespaces", "selector", "exclude-type"} {
+			set.Lookup(name).Hidden = true
+		}
+	}
 	return f
 }
 
@@ -129,6 +134,8 @@ func (f *scopeFlags) scope(of repair.Repair, args []string) (v1.Scope, error) {
 		return scope, errors.New("give a name or --selector, not both")
 	case of.TakesEtcd && f.selector != "":
 		return scope, errors.New("etcd's members have no labels: name one instead")
+	case of.Arguments == "" && f.selector != "":
+		return scope, fmt.Errorf("`fix %s` finds its own subject: leave out --selector", of.Name)
 	case selectorErr != nil:
 		return scope, fmt.Errorf("--selector: %w", selectorErr)
 	case f.minAge < 0:

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/execute"
@@ -41,6 +42,10 @@ type Job struct {
 	Commands shell.Commands
 	Logs     []evidence.LogLine
 	Scanned  []logscan.Summary
+	AWS      aws.Access
+	Others   []repair.Other
+	// EvidenceFlags are those that `fix apply` needs again.
+	EvidenceFlags []string
 	// Arguments repeat the command, without the flags that decide what is applied.
 	Arguments []string
 
@@ -133,7 +138,7 @@ func (j *Job) run(ctx context.Context) error {
 		}
 		j.report.Notes = append(j.report.Notes, "The plan is in "+j.SavePlan+".")
 		if len(j.report.Steps) > 0 {
-			j.report.Next = j.Commands.Fix(append([]string{"apply", j.SavePlan}, acceptFlag(j.report.Findings)...)...)
+			j.report.Next = j.Commands.Fix(slices.Concat([]string{"apply", j.SavePlan}, j.EvidenceFlags, acceptFlag(j.report.Findings))...)
 		}
 	}
 	return nil
@@ -240,7 +245,9 @@ func (j *Job) diagnose(ctx context.Context, typeDidExist bool) (repair.Result, e
 	phase, cancel := j.bounded(ctx)
 	defer cancel()
 	j.executor = execute.New(j.Connection, j.Etcd)
-	result, err := j.Diagnose(phase, j.newSource(), repair.Request{Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse, Etcd: j.Etcd, Logs: j.Logs, Scanned: j.Scanned})
+	result, err := j.Diagnose(phase, j.newSource(), repair.Request{
+		Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse, Etcd: j.Etcd, Logs: j.Logs, Scanned: j.Scanned, AWS: j.AWS, Others: j.Others,
+	})
 	if typeDidExist && errors.Is(err, source.ErrUnknownType) {
 		result, err = repair.Result{Absent: true}, nil
 	}

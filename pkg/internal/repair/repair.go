@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/logscan"
@@ -23,7 +24,7 @@ import (
 // Repair is one subcommand.
 type Repair struct {
 	Name string
-	// Arguments, Short, Long and Example are its help.
+	// Arguments, Short, Long and Example are its help. Without Arguments, it takes no target.
 	Arguments, Short, Long, Example string
 	// Remedies are the names that --remedy takes.
 	Remedies []string
@@ -36,6 +37,10 @@ type Repair struct {
 	ReadsAnyLog bool
 	// TakesEtcd adds the flags that reach etcd directly.
 	TakesEtcd bool
+	// TakesAWS adds the flags that read AWS, and --from for its CLI's output.
+	TakesAWS bool
+	// TakesOthers adds --other-context to those.
+	TakesOthers bool
 	// LogKey, if set, adds --from. Of the lines with the same key, the request
 	// gets the latest. Those with an empty key are dropped.
 	LogKey   func(evidence.LogLine) string
@@ -57,6 +62,16 @@ type Request struct {
 	Logs     []evidence.LogLine
 	// Scanned are the logs given to a repair that reads any log.
 	Scanned []logscan.Summary
+	AWS     aws.Access
+	Others  []Other
+}
+
+// Other is a further cluster, which is only read.
+type Other struct {
+	// Name is its context.
+	Name     string
+	Source   source.Source
+	Commands shell.Commands
 }
 
 // MinAge is the scope's --min-age.
@@ -91,7 +106,7 @@ func HasCauses(findings []v1.Finding) bool {
 
 // IsUnexplained reports whether the finding admits that it knows no cause.
 func IsUnexplained(finding v1.Finding) bool {
-	return finding.Code == v1.CodeCrashUnexplained || finding.Code == v1.CodeProgressUnexplained
+	return finding.Code == v1.CodeCrashUnexplained || finding.Code == v1.CodeProgressUnexplained || finding.Code == v1.CodeAutoscalerUnexplained
 }
 
 // Chosen returns the finding's chosen remedy, or nil.
