@@ -103,6 +103,7 @@ func markdownReport(report *v1.Report, style Style) *page {
 	if len(report.Gaps) > 0 {
 		t.heading("Could not read")
 		t.bullets(gapLines(report.Gaps, false))
+		t.gapCommands(report.Gaps)
 	}
 	t.heading("Outcome")
 	t.printf("%s", inert(strings.Join(verdict(report), " ")))

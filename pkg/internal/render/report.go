@@ -137,7 +137,7 @@ func gapLines(gaps []v1.Gap, folds bool) []string {
 	if !folds {
 		return lists.Map(gaps, func(gap v1.Gap) string { return fmt.Sprintf("%s: %s", gap.What, gap.Detail) })
 	}
-	groups := lists.Group(gaps, func(gap v1.Gap) v1.GapReason { return gap.Reason })
+	groups := lists.Group(gaps, gapLikeness)
 	return lists.Map(groups, func(alike []v1.Gap) string {
 		line := fmt.Sprintf("%s: %s", alike[0].Reason, text.Some(lists.Map(alike, func(gap v1.Gap) string { return gap.What })))
 		if alike[0].Reason != v1.GapForbidden {
@@ -156,6 +156,7 @@ func (p *page) gaps(gaps []v1.Gap) {
 	for _, line := range gapLines(gaps, p.Format != Wide) {
 		p.hanging("  ", "    ", plain, line)
 	}
+	p.gapCommands(gaps)
 }
 
 func (p *page) conclusion(report *v1.Report) {
@@ -186,7 +187,9 @@ func verdict(report *v1.Report) []string {
 		}
 	case v1.OutcomeAbsent:
 		lines = []string{"Absent: " + scopeName(report.Scope) + " does not exist, and left nothing behind."}
-		if report.Scope.Name == "" {
+		if report.Scope.Command == "autoscaler" {
+			lines = []string{"Absent: no cluster-autoscaler is installed in this cluster."}
+		} else if report.Scope.Name == "" {
 			lines = []string{"Absent: nothing is stuck in " + scopeName(report.Scope) + "."}
 		}
 	case v1.OutcomeInconclusive:
@@ -225,6 +228,8 @@ func scopeName(scope v1.Scope) string {
 		return scope.Command + " " + scope.Name
 	case scope.Command == "etcd-member":
 		return "etcd's membership"
+	case scope.Command == "autoscaler":
+		return "cluster-autoscaler"
 	case scope.Command == "node":
 		return "the cluster's nodes"
 	case scope.Name != "":
