@@ -23,6 +23,7 @@ import (
 type ControlPlane struct {
 	Server  string
 	Release string
+	Issuer  string
 
 	folder    string
 	processes []*exec.Cmd
@@ -30,6 +31,11 @@ type ControlPlane struct {
 
 // Start installs the release if need be, and returns once its controllers run.
 func Start(ctx context.Context, release string, users ...User) (*ControlPlane, error) {
+	return StartWithIssuer(ctx, release, "https://kubernetes.default.svc", users...)
+}
+
+// StartWithIssuer is Start with another issuer of service accounts' tokens. Nothing dials it.
+func StartWithIssuer(ctx context.Context, release, issuer string, users ...User) (*ControlPlane, error) {
 	installer, err := NewInstaller(os.Stderr)
 	if err != nil {
 		return nil, err
@@ -38,7 +44,7 @@ func Start(ctx context.Context, release string, users ...User) (*ControlPlane, e
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{Release: release}
+	c := &ControlPlane{Release: release, Issuer: issuer}
 	if c.folder, err = os.MkdirTemp("", "kubectl-fix-lab"); err != nil {
 		return nil, err
 	}
@@ -80,7 +86,7 @@ func (c *ControlPlane) start(ctx context.Context, programs Programs, users []Use
 			"--cert-dir=.", "--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key",
 			"--requestheader-client-ca-file=tls.crt", "--proxy-client-cert-file=tls.crt", "--proxy-client-key-file=tls.key",
 			"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
-			"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer=https://kubernetes.default.svc",
+			"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer="+c.Issuer,
 			"--audit-policy-file=audit.yaml", "--audit-log-path=audit.log", "--audit-log-maxsize=4096"),
 	)
 	if err != nil {
