@@ -137,6 +137,10 @@ const (
 	// StateSteady holds once a workload's rollout is over, and its containers
 	// have stayed up for the number of seconds in the check's value.
 	StateSteady State = "steady"
+	// StateDiscovered holds once an APIService no longer breaks discovery: it answers, or it is gone.
+	StateDiscovered State = "discovered"
+	// StateUnblocked holds once a namespace is gone, or no longer waits for the API in the check's value.
+	StateUnblocked State = "unblocked"
 	// StateEquals holds once the field has the value.
 	StateEquals State = "equals"
 )

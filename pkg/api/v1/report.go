@@ -31,6 +31,8 @@ type Finding struct {
 	Chain    []Link      `json:"chain,omitempty"`
 	Evidence []string    `json:"evidence"`
 	Affected []ObjectRef `json:"affected"`
+	// Effects say in words what else the cause breaks.
+	Effects []string `json:"effects,omitempty"`
 	// Workload, if set, is a workload whose failure the finding rests on.
 	Workload *ObjectRef `json:"workload,omitempty"`
 	// CausedBy is the ID of a finding that lies deeper.

@@ -3,100 +3,118 @@ package aggregated
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/admission"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/backend"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/fieldpath"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/managedby"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/workload"
 )
 
-// The remedies that the plugin can carry out for an aggregated API.
 const (
-	RemedyStartBackend     = "start-backend"
-	RemedyCorrectReference = "correct-reference"
-	RemedyDelete           = "delete-apiservice"
+	remedyStartBackend     = "start-backend"
+	remedyCorrectReference = "correct-reference"
+	remedyOpenNetwork      = "open-network"
+	remedyRenewCertificate = "renew-certificate"
+	remedyDelete           = "delete-apiservice"
 )
+
+// Remedies are the names of all remedies for an aggregated API.
+var Remedies = []string{
+	remedyCorrectReference, remedyStartBackend, addon.RemedyUpgrade, remedyOpenNetwork, remedyRenewCertificate, admission.RemedyRestoreBackend, remedyDelete,
+}
 
 // storesNothing lists the groups whose APIs only report measurements.
 var storesNothing = []string{"metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io"}
 
-var complaintPattern = regexp.MustCompile(`[:,] ([a-z0-9.-]+)/(v[0-9a-z]+): `)
-
-func complainedOf(complaint string) []schema.GroupVersion {
-	return lists.Unique(lists.Map(complaintPattern.FindAllStringSubmatch(complaint, -1), func(match []string) schema.GroupVersion {
-		return schema.GroupVersion{Group: match[1], Version: match[2]}
-	}))
-}
-
-func newFinding(subject v1.ObjectRef, version schema.GroupVersion, evidence []string, confidence v1.Confidence) v1.Finding {
+func newFinding(subject v1.ObjectRef, seen symptom) v1.Finding {
 	return v1.Finding{
 		ID: repair.ID("apiservice", subject), Code: v1.CodeAPIServiceUnavailable, Severity: v1.SeverityCritical,
-		Confidence: confidence, Subject: subject, Evidence: evidence,
-		Summary: fmt.Sprintf("the aggregated API %s does not work", version),
+		Confidence: seen.confidence, Subject: subject, Evidence: []string{text.Clip(seen.words)},
+		Summary: fmt.Sprintf("the aggregated API %s does not work", VersionOf(subject)),
+		Verify:  []v1.Check{verify.Discovered(subject)},
 	}
 }
 
-func (i *Inspector) finding(ctx context.Context, api *apiService, evidence []string, confidence v1.Confidence) v1.Finding {
-	subject, service := source.APIServices.Ref(&api.Metadata), *api.Spec.Service
-	behind := i.tracer.Trace(ctx, service)
-	finding := newFinding(subject, api.groupVersion(), slices.Concat(evidence, behind.Evidence), confidence)
-	manager := managedby.Of(&api.Metadata)
+// inquest is what is known of one API that fails.
+type inquest struct {
+	*Inspector
+	symptom
+	api     *apiService
+	service backend.Service
+	behind  backend.Backend
+	// selected are the workloads behind its Service, and alike those that only look like its server.
+	selected, alike []workload.Workload
+	// isSurveyed means that all workloads could be read.
+	isSurveyed bool
+}
 
-	restore := repair.Manual(admission.RemedyRestoreBackend, "repair or reinstall the API's server")
-	switch {
-	case behind.Stopped != nil:
-		restore = workload.Start(RemedyStartBackend, *behind.Stopped)
-	case behind.IsMissing:
-		restore.Manual = []v1.ManualStep{{Text: "Install whatever provided " + text.Place(service.Ref()) + " again."}}
-	default:
-		restore.Manual = []v1.ManualStep{{Text: "Read its server's log.", Command: i.commands.On("logs", service.Ref())}}
+// cause is why an API fails.
+type cause struct {
+	code v1.Code
+	// clause follows "does not work: ".
+	clause string
+	// confidence is empty where it is the symptom's.
+	confidence v1.Confidence
+	evidence   []string
+	remedy     v1.Remedy
+	workload   *v1.ObjectRef
+}
+
+func (i *Inspector) finding(ctx context.Context, api *apiService, seen symptom) v1.Finding {
+	q := &inquest{Inspector: i, symptom: seen, api: api, service: *api.Spec.Service, behind: i.tracer.Trace(ctx, *api.Spec.Service)}
+	q.findServers(ctx)
+	why := q.cause(ctx)
+
+	finding := newFinding(api.ref(), seen)
+	finding.Code, finding.Workload = why.code, why.workload
+	finding.Evidence = slices.Concat(finding.Evidence, q.behind.Evidence, why.evidence)
+	if why.clause != "" {
+		finding.Summary += ": " + why.clause
 	}
-	finding.Remedies = []v1.Remedy{restore}
-
-	if len(behind.Namesakes) == 1 {
-		right := behind.Namesakes[0]
-		finding.Summary += ": it names a Service in the wrong namespace"
-		summary := fmt.Sprintf("point %s at %s", text.Name(subject), text.Place(right.Ref()))
-		correct := action.Patch(subject, "/spec/service/namespace", fieldpath.JSON(service.Namespace), fieldpath.JSON(right.Namespace), summary)
-		correct.Requires = []v1.FieldValue{action.Has("/spec/service/name", service.Name)}
-		finding.Remedies = []v1.Remedy{{
-			Name: RemedyCorrectReference, Summary: summary, Automatic: true, Actions: []v1.Action{correct},
-			Notes: managedby.Notes(manager, "spec.service.namespace: "+right.Namespace),
-		}}
-	} else if behind.IsGone {
-		finding.Summary += ": its server was uninstalled"
+	if why.confidence != "" {
+		finding.Confidence = why.confidence
+	}
+	isLeftover := why.code == v1.CodeAPIServiceUninstalled && q.behind.IsGone
+	if isLeftover {
 		finding.Advice = "Next time, delete the APIService along with its server."
 	}
-	finding.Remedies = append(finding.Remedies, deletion(api, behind, manager))
+	finding.Remedies = []v1.Remedy{why.remedy, q.deletion(isLeftover)}
 	return finding
 }
 
-func deletion(api *apiService, behind backend.Backend, manager string) v1.Remedy {
-	subject, service := source.APIServices.Ref(&api.Metadata), api.Spec.Service
+func (q *inquest) deletion(isLeftover bool) v1.Remedy {
 	remedy := v1.Remedy{
-		Name: RemedyDelete, Summary: "delete " + text.Name(subject), Automatic: true,
-		Risks: []v1.Risk{v1.RiskDropAPI}, Notes: managedby.Notes(manager, "remove this APIService"),
+		Name: remedyDelete, Summary: "delete " + text.Name(q.api.ref()), Automatic: true,
+		Risks: []v1.Risk{v1.RiskDropAPI}, Notes: managedby.Notes(managedby.Of(&q.api.Metadata), "remove this APIService"),
 	}
 	loses := "clean-up of whatever this API stores"
-	if slices.Contains(storesNothing, api.Spec.Group) {
+	if slices.Contains(storesNothing, q.api.Spec.Group) {
 		loses = "these metrics, until it is registered again"
-		if behind.IsGone {
+		if isLeftover {
 			loses, remedy.Risks = "nothing (it stores nothing)", nil
 		}
 	}
-	step := action.Delete(subject, loses, action.Has("/spec/service/namespace", service.Namespace), action.Has("/spec/service/name", service.Name))
+	step := action.Delete(q.api.ref(), loses, action.Has("/spec/service/namespace", q.service.Namespace), action.Has("/spec/service/name", q.service.Name))
 	step.Undoable = true
 	remedy.Actions = []v1.Action{step}
 	return remedy
+}
+
+// IsServedBy reports whether the workload stands behind the API, and so cannot be its victim.
+func (i *Inspector) IsServedBy(ctx context.Context, api, server v1.ObjectRef) bool {
+	index := slices.IndexFunc(i.all(ctx).items, func(known *apiService) bool { return known.Metadata.Name == api.Name && known.isRemote() })
+	if index < 0 {
+		return false
+	}
+	known := i.all(ctx).items[index]
+	q := &inquest{Inspector: i, api: known, service: *known.Spec.Service, behind: i.tracer.Trace(ctx, *known.Spec.Service)}
+	q.findServers(ctx)
+	return slices.ContainsFunc(q.servers(), func(w workload.Workload) bool { return w.Ref.UID == server.UID })
 }

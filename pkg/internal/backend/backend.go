@@ -41,7 +41,11 @@ type Backend struct {
 	Stopped *workload.Workload
 	// Namesakes are Services of that name and port in other namespaces.
 	Namesakes []Service
-	Evidence  []string
+	// Object is nil if the Service is missing or could not be read.
+	Object *corev1.Service
+	// IsUp means that it has a ready endpoint.
+	IsUp     bool
+	Evidence []string
 }
 
 // Tracer follows Services. It is safe for concurrent use.
@@ -67,7 +71,9 @@ func (t *Tracer) Trace(ctx context.Context, wanted Service) Backend {
 		case t.gaps.Add(text.Place(wanted.Ref()), err):
 			return Backend{}
 		default:
-			return t.existing(ctx, service)
+			found := t.existing(ctx, service)
+			found.Object = service
+			return found
 		}
 	})
 }
@@ -84,9 +90,7 @@ func (t *Tracer) missing(ctx context.Context, wanted Service) Backend {
 		}
 	}
 	all, complete := t.inventory.All(ctx)
-	remnants := lists.Filter(all, func(w workload.Workload) bool {
-		return w.Ref.Name == wanted.Name || slices.Contains(w.Programs, wanted.Name)
-	})
+	remnants := NamedLike(wanted, all)
 	for _, remnant := range remnants {
 		found.Evidence = append(found.Evidence, "but "+text.Place(remnant.Ref)+" is still there")
 	}
@@ -108,14 +112,11 @@ func (t *Tracer) existing(ctx context.Context, service *corev1.Service) Backend 
 		return Backend{}
 	}
 	if isReady {
-		return Backend{Evidence: []string{name + " has ready endpoints"}}
+		return Backend{IsUp: true, Evidence: []string{name + " has ready endpoints"}}
 	}
 	found := Backend{IsDown: true, Evidence: []string{name + " has no ready endpoints"}}
 	all, _ := t.inventory.All(ctx)
-	for _, w := range all {
-		if w.Ref.Namespace != service.Namespace || len(service.Spec.Selector) == 0 || !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(w.Labels)) {
-			continue
-		}
+	for _, w := range Selected(service, all) {
 		health := t.inventory.Health(ctx, w)
 		found.Evidence = append(found.Evidence, health.Detail)
 		if health.State == workload.ScaledToZero {
@@ -123,4 +124,18 @@ func (t *Tracer) existing(ctx context.Context, service *corev1.Service) Backend 
 		}
 	}
 	return found
+}
+
+// Selected returns the workloads whose pods the Service selects.
+func Selected(service *corev1.Service, all []workload.Workload) []workload.Workload {
+	return lists.Filter(all, func(w workload.Workload) bool {
+		return w.Ref.Namespace == service.Namespace && len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(w.Labels))
+	})
+}
+
+// NamedLike returns the workloads that have the Service's name, or run a program of that name.
+func NamedLike(service Service, all []workload.Workload) []workload.Workload {
+	return lists.Filter(all, func(w workload.Workload) bool {
+		return w.Ref.Name == service.Name || slices.Contains(w.Programs, service.Name)
+	})
 }

@@ -40,6 +40,8 @@ type Row struct {
 	Images     []string `json:"images"`
 	Leases     []string `json:"leases"`
 	Outside    bool     `json:"outside"`
+	Needs      []string `json:"needs"`
+	Stale      string   `json:"stale"`
 	Advice     string   `json:"advice"`
 	Source     string   `json:"source"`
 }
@@ -61,6 +63,20 @@ func Lookup(finalizer, group string) Row {
 		}
 	}
 	return Row{Loss: LossUnknown, Loses: "unknown clean-up"}
+}
+
+// ForGroup returns the row of the controller that looks after an API group, or an empty one.
+func ForGroup(group string) Row {
+	for _, row := range rows() {
+		isOwn := slices.ContainsFunc(row.Finalizers, func(finalizer string) bool {
+			domain, _, _ := strings.Cut(finalizer, "/")
+			return strings.HasSuffix("."+domain, "."+group)
+		})
+		if row.DescribesWorkload() && (Matches(row.Groups, group) || isOwn) {
+			return row
+		}
+	}
+	return Row{}
 }
 
 // DoesDamage reports whether removing the finalizer is itself harmful.

@@ -16,6 +16,8 @@
 #   images      repositories without their registry
 #   leases      names of leader-election Leases
 #   outside     the controller may run where no pod shows it
+#   needs       built-in resources that it must list and watch to keep a status current
+#   stale       a known reason why it leaves a status behind
 #   advice      how to avoid the problem
 #   source      the repository, and the file or folder in it
 
@@ -49,6 +51,8 @@
   loss: nothing
   loses: nothing (only timers)
   checked: true
+  needs: [services]
+  stale: it writes Running once, when the Service appears, and its own Pending can land just after that; a restart does not correct it
   advice: Next time, delete Dask's resources before their operator.
   source: dask/dask-kubernetes controller.py
 - {finalizers: [kopf.zalando.org/KopfFinalizerMarker], controller: an operator built on kopf, loss: unknown, loses: "unknown: every kopf operator uses this name", source: nolar/kopf configuration.py}

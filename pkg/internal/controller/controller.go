@@ -25,8 +25,9 @@ import (
 type Question struct {
 	Type      source.Type
 	Namespace string
+	// Finalizer is empty to ask who looks after such objects at all.
 	Finalizer string
-	// Manager is the field manager that added the finalizer, if that is recorded.
+	// Manager is the field manager that added the finalizer or wrote the status, if that is recorded.
 	Manager string
 }
 
@@ -76,6 +77,9 @@ type candidate struct {
 
 func (s *Search) find(ctx context.Context, question Question) Verdict {
 	row := catalogue.Lookup(question.Finalizer, question.Type.Group)
+	if question.Finalizer == "" {
+		row = catalogue.ForGroup(question.Type.Group)
+	}
 	if row.IsControlPlane() {
 		return Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Likely, Name: row.Controller, MayBeLive: true, Evidence: s.ControllerManager(ctx)}
 	}
@@ -102,7 +106,7 @@ func (s *Search) find(ctx context.Context, question Question) Verdict {
 	if lease.evidence != "" {
 		verdict.Evidence = append(verdict.Evidence, lease.evidence)
 	}
-	if question.Manager != "" {
+	if question.Manager != "" && question.Finalizer != "" {
 		verdict.Evidence = append(verdict.Evidence, fmt.Sprintf("the finalizer was added by the field manager %q", question.Manager))
 	}
 	return verdict
@@ -138,12 +142,9 @@ func (s *Search) candidates(ctx context.Context, question Question, marks *signs
 			bystanders = append(bystanders, w.Ref)
 		}
 	}
-	// Of several copies of one operator, the one with rights here is ours.
+	// Of several copies of one operator, the one that watches and has rights here is ours.
 	rank := func(c candidate) int {
-		if c.MayWrite {
-			return 0
-		}
-		return 1
+		return slices.Index([]bool{c.MayWrite && c.Watch.Covers(question.Namespace), c.MayWrite, true}, true)
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.sign, b.sign), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.State, b.State))

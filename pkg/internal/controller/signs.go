@@ -76,11 +76,11 @@ func (s *signs) strongest(w workload.Workload, access rbac.Access) (sign, string
 	case s.hasKnownImage(w):
 		return signProgram, "runs its image"
 	case len(tellingWords(manager)) > 0 && (w.Ref.Name == manager || slices.Contains(w.Programs, manager)):
-		return signProgram, "has the name of the finalizer's field manager"
+		return signProgram, "has the name of the object's field manager"
 	case access.IsSpecific && (of.IsAddOn() || isRelated):
 		return signRole, "has a role of its own to update " + of.Resource
 	case isRelated && (access.MayWrite || (isUndescribed && (soundsLikeController || (access.KnowsType && of.IsAddOn())))):
-		return signRelated, fmt.Sprintf("has a name or a Helm release in common with %s or the finalizer", of.Resource)
+		return signRelated, fmt.Sprintf("has a name or a Helm release in common with %s or their finalizer", of.Resource)
 	case access.IsSpecific && isUndescribed:
 		return signSharedRole, "may update " + of.Resource
 	default:

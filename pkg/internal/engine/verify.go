@@ -130,7 +130,7 @@ func (j *Job) await(ctx context.Context) {
 	treated := map[string]bool{}
 	var awaited []v1.Check
 	for _, finding := range j.report.Findings {
-		if repair.Chosen(finding) != nil {
+		if j.isTreated(finding) {
 			treated[finding.ID] = true
 			awaited = append(awaited, checksOf(finding)...)
 		}
@@ -154,6 +154,18 @@ func (j *Job) await(ctx context.Context) {
 		case <-time.After(pollInterval * time.Duration(1+len(awaited)/8)):
 		}
 	}
+}
+
+// isTreated also holds for a symptom that has no remedy but that of its cause.
+func (j *Job) isTreated(finding v1.Finding) bool {
+	for range j.report.Findings {
+		cause := slices.IndexFunc(j.report.Findings, func(other v1.Finding) bool { return other.ID == finding.CausedBy })
+		if len(finding.Remedies) > 0 || cause < 0 {
+			break
+		}
+		finding = j.report.Findings[cause]
+	}
+	return repair.Chosen(finding) != nil
 }
 
 // isAtWork is true of a controller that the repair may just have given work.

@@ -19,6 +19,9 @@ type Account struct{ Namespace, Name string }
 
 func (a Account) String() string { return a.Namespace + ":" + a.Name }
 
+// User is the name that the account's requests are made under.
+func (a Account) User() string { return accountPrefix + a.String() }
+
 // Policy is a cluster's roles, joined with their bindings.
 type Policy struct {
 	// Complete is false if any of them could not be read.
@@ -35,7 +38,7 @@ type grant struct {
 	isGeneral bool
 }
 
-const accountPrefix = "system:serviceaccount:"
+const accountPrefix = source.AccountPrefix
 
 // Load reads all roles and bindings.
 func Load(ctx context.Context, from source.Source, gaps *source.Gaps) *Policy {

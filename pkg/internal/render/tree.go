@@ -180,6 +180,11 @@ func (p *page) tree(b, above *branch, first, rest string) {
 	for _, evidence := range b.evidence() {
 		p.hanging(indent, indent+"  ", dim, evidence)
 	}
+	if len(b.findings) > 0 && b.findings[0].Result != v1.ResultRepaired {
+		for _, effect := range b.findings[0].Effects {
+			p.hanging(indent, indent+"  ", plain, "effect: "+effect)
+		}
+	}
 	for i, child := range b.children {
 		if i < len(b.children)-1 {
 			p.tree(child, b, rest+"├─ ", rest+"│  ")

@@ -23,3 +23,25 @@ func (p Permission) Groups() []string {
 	}
 	return groups
 }
+
+// OrdinaryUser is a name with no rights of its own. An API that answers
+// system:masters may still fail everybody else.
+const OrdinaryUser = "kubectl-fix:ordinary-user"
+
+// Object is the permission's resource as kubectl spells it: RESOURCE.GROUP/SUBRESOURCE.
+func (p Permission) Object() string {
+	resource, subresource, _ := strings.Cut(p.Resource, "/")
+	return strings.TrimSuffix(strings.TrimSuffix(resource+"."+p.Group, ".")+"/"+subresource, "/")
+}
+
+// String completes "may" or "may not".
+func (p Permission) String() string {
+	words := p.Verb + " " + p.Object()
+	if p.Name != "" {
+		words += " named " + p.Name
+	}
+	if p.Namespace != "" {
+		return words + " in " + p.Namespace
+	}
+	return words + " across the cluster"
+}

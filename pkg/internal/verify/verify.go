@@ -53,6 +53,9 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 	if err != nil {
 		return false, err
 	}
+	if check.State == v1.StateDiscovered {
+		return isDiscovered(ctx, from, check.Object, object != nil)
+	}
 	if object == nil {
 		return check.State != v1.StateEquals && check.State != v1.StateSteady, nil
 	}
@@ -70,6 +73,8 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 		wanted, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
 		ready, _, _ := unstructured.NestedInt64(object.Object, "status", "readyReplicas")
 		return ready >= wanted, nil
+	case v1.StateUnblocked:
+		return isUnblocked(check, object, from.Now())
 	case v1.StateSteady:
 		return isSteady(ctx, from, check, object)
 	case v1.StateSwept:

@@ -33,12 +33,20 @@ type Health struct {
 	Detail string
 }
 
+// Members returns a workload's pods, and whether they could be read.
+func (i *Inventory) Members(ctx context.Context, w Workload) ([]*corev1.Pod, bool) {
+	if w.pod != nil {
+		return []*corev1.Pod{w.pod}, true
+	}
+	return i.Pods(ctx, source.Query{Namespace: w.Ref.Namespace, Labels: w.selector.String()})
+}
+
 // Health judges a workload by its liveliest pod.
 func (i *Inventory) Health(ctx context.Context, w Workload) Health {
 	if w.pod != nil {
 		return podHealth(w.pod, i.from.Now())
 	}
-	pods, complete := i.Pods(ctx, source.Query{Namespace: w.Ref.Namespace, Labels: w.selector.String()})
+	pods, complete := i.Members(ctx, w)
 	if !complete {
 		return Health{Unreadable, "its pods could not be read"}
 	}
@@ -94,6 +102,11 @@ func podHealth(pod *corev1.Pod, now time.Time) Health {
 	}
 	if trouble := TroubleOf(pod); trouble != nil {
 		return Health{Failing, fmt.Sprintf("%s: %s", name, trouble)}
+	}
+	for _, container := range pod.Status.ContainerStatuses {
+		if IsLooping(container, now) {
+			return Health{Failing, fmt.Sprintf("%s: container %s keeps ending, and has had %s", name, container.Name, text.Count(int(container.RestartCount), "restart"))}
+		}
 	}
 	if pod.Status.Phase == corev1.PodPending {
 		return Health{Failing, name + " is Pending"}

@@ -50,6 +50,14 @@ func (i *Inventory) Top(ctx context.Context, pod *corev1.Pod) Owner {
 	return top
 }
 
+// Describe returns the workload as an Owner.
+func (i *Inventory) Describe(ctx context.Context, w Workload) Owner {
+	if w.pod != nil {
+		return i.Top(ctx, w.pod)
+	}
+	return i.Owner(ctx, w.Ref)
+}
+
 // Owner reads an object of a built-in type that has pods. An unreadable one
 // is no gap: it still gives its pods a name.
 func (i *Inventory) Owner(ctx context.Context, ref v1.ObjectRef) Owner {

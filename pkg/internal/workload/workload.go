@@ -34,6 +34,8 @@ type Workload struct {
 	Programs    []string
 	HelmRelease string
 	ManagedBy   string
+	// Watch is the namespaces that it is told to watch, if it is an operator.
+	Watch Watch
 
 	isScaledToZero bool
 	isDeleting     bool
@@ -45,7 +47,7 @@ func describe(of source.Type, object *metav1.ObjectMeta, podLabels map[string]st
 	found := Workload{
 		Ref: of.Ref(object), Labels: podLabels, isDeleting: object.DeletionTimestamp != nil,
 		Account:     rbac.Account{Namespace: object.Namespace, Name: cmp.Or(spec.ServiceAccountName, "default")},
-		HelmRelease: managedby.HelmRelease(object), ManagedBy: managedby.Of(object),
+		HelmRelease: managedby.HelmRelease(object), ManagedBy: managedby.Of(object), Watch: watchOf(object.Namespace, spec),
 	}
 	for _, container := range spec.Containers {
 		repository := Repository(container.Image)

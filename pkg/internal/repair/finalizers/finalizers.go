@@ -4,6 +4,7 @@ package finalizers
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aggregated"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/backend"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/controller"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/relaxed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
@@ -63,13 +65,13 @@ gets a forecast of what would hang.`,
 
   # From a runbook
   kubectl fix finalizers ns/shop --apply --yes --accept-risk skip-cleanup -o json`,
-	Remedies: []string{
+	Remedies: lists.Unique(slices.Concat([]string{
 		remedyWait, remedyStartController, remedyRestoreController, remedyGrantPermission, remedyStopUsing, remedyCheckNode,
 		remedyInvestigate, remedyDeleteInOrder, remedyNudge, remedyDeletePod, remedyDeleteObjects, remedyDeleteNamespace,
 		remedyClearStranded, remedyBypassWebhook, remedyBypassConversion, remedyRemoveFinalizer, remedyFinalize,
 		admission.RemedyRestoreBackend, admission.RemedyRemoveWebhook, admission.RemedySatisfyPolicy,
-		aggregated.RemedyStartBackend, aggregated.RemedyCorrectReference, aggregated.RemedyDelete, relaxed.RemedyRestore,
-	},
+		relaxed.RemedyRestore,
+	}, aggregated.Remedies)),
 	Diagnose: diagnose,
 }
 
@@ -135,6 +137,6 @@ func newDiagnosis(ctx context.Context, from source.Source, request repair.Reques
 	d.search = controller.NewSearch(from, gaps, d.inventory)
 	d.tracer = backend.NewTracer(from, gaps, d.inventory)
 	d.admission = admission.NewInspector(from, gaps, d.tracer, request)
-	d.apis = aggregated.NewInspector(from, gaps, d.tracer, request.Commands)
+	d.apis = aggregated.NewInspector(from, gaps, d.inventory, request.Commands)
 	return d, nil
 }

@@ -125,7 +125,7 @@ func (d *diagnosis) namespaceSnags(ctx context.Context, o *object) []snag {
 		broken = append(broken, fault.Obstacle(ctx, d.tracer, d.Commands).Finding)
 	}
 	snags := lists.Map(broken, func(finding v1.Finding) snag {
-		return snag{why: finding.Summary, first: v1.ManualStep{Text: "Repair " + text.Name(finding.Subject) + ".", Command: d.Commands.On("describe", finding.Subject)}}
+		return snag{why: finding.Summary, first: v1.ManualStep{Text: "Repair " + text.Name(finding.Subject) + ".", Command: d.lookAt(finding.Subject)}}
 	})
 	for _, api := range d.apis.ServedFrom(ctx, o.name) {
 		snags = append(snags, snag{
@@ -158,4 +158,11 @@ func (d *diagnosis) stuckInside(o *object, inside []*object) []v1.Finding {
 		Summary: fmt.Sprintf("%s holds what is stuck being deleted: %s", text.Name(o.ref()), text.Names(stuck)), Affected: stuck,
 		Remedies: []v1.Remedy{repair.Manual(remedyInvestigate, "diagnose those objects", v1.ManualStep{Text: "Scan them.", Command: command})},
 	}}
+}
+
+func (d *diagnosis) lookAt(broken v1.ObjectRef) string {
+	if source.TypeOf(broken).Is(source.APIServices) {
+		return d.Commands.Fix("apiservice", broken.Name)
+	}
+	return d.Commands.On("describe", broken)
 }

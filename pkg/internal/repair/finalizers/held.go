@@ -106,6 +106,9 @@ func (d *diagnosis) held(ctx context.Context, h holder) hold {
 		Evidence: slices.Concat(h.verdict.Evidence, d.leaks(ctx, h)),
 		Verify:   []v1.Check{verify.Released(ref, h.finalizer)},
 	}
+	if h.verdict.Code == v1.CodeControllerCrashing {
+		finding.Workload = &h.verdict.Workload.Ref
+	}
 	if h.verdict.Code == v1.CodeControllerGone {
 		finding.Advice = cmp.Or(h.row.Advice, "Next time, delete such objects before their controller.")
 	}

@@ -33,8 +33,7 @@ func (d *diagnosis) revivals(ctx context.Context, h holder, obstacles []repair.O
 		return ifPassable(obstacles, start)
 	case h.verdict.Code == v1.CodeControllerCrashing:
 		return []v1.Remedy{repair.Manual(remedyRestoreController, "repair the controller, so that it finishes its clean-up",
-			v1.ManualStep{Text: "See its state.", Command: d.Commands.On("describe", runner.Ref)},
-			v1.ManualStep{Text: "Read its log.", Command: d.Commands.On("logs", runner.Ref, "--all-containers")})}
+			v1.ManualStep{Text: "Find out why it fails.", Command: d.Commands.On("fix crashloop", runner.Ref)})}
 	case h.verdict.Code == v1.CodeControllerDenied:
 		return []v1.Remedy{d.grant(ctx, h)}
 	case len(obstacles) > 0:

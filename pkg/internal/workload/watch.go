@@ -1,0 +1,59 @@
+package workload
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// WatchVariables are the environment variables that limit an operator to some namespaces.
+var WatchVariables = []string{"WATCH_NAMESPACE", "WATCH_NAMESPACES"}
+
+var watchFlags = []string{"--namespace", "--namespaces", "--watch-namespace", "--watch-namespaces"}
+
+// Watch is the namespaces that an operator is told to watch. It is empty for all, and where that is not known.
+type Watch struct {
+	Patterns []string
+	// Setting is the flag or the variable that says so.
+	Setting string
+}
+
+// Covers reports whether the operator may be watching the namespace.
+func (w Watch) Covers(namespace string) bool {
+	return len(w.Patterns) == 0 || namespace == "" || slices.ContainsFunc(w.Patterns, func(pattern string) bool {
+		matches, err := path.Match(pattern, namespace)
+		return matches || err != nil || strings.ContainsAny(pattern, "!$") // what we cannot work out may match
+	})
+}
+
+func watchOf(home string, spec *corev1.PodSpec) Watch {
+	var watch Watch
+	add := func(setting, value string) {
+		if patterns := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' }); len(patterns) > 0 {
+			watch.Setting, watch.Patterns = setting, append(watch.Patterns, patterns...)
+		}
+	}
+	for _, container := range spec.Containers {
+		words := slices.Concat(container.Command, container.Args)
+		for i, word := range words {
+			flag, value, hasValue := strings.Cut(word, "=")
+			if !hasValue && i+1 < len(words) {
+				value = words[i+1]
+			}
+			if slices.Contains(watchFlags, flag) {
+				add(flag, value)
+			}
+		}
+		for _, variable := range container.Env {
+			if from := variable.ValueFrom; from != nil && from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace" {
+				variable.Value = home
+			}
+			if slices.Contains(WatchVariables, variable.Name) {
+				add(variable.Name, variable.Value)
+			}
+		}
+	}
+	return watch
+}
