@@ -66,6 +66,7 @@ back. Like any repair, it is a dry run unless --apply is given.`,
 			return err
 		}
 		job.Scope, job.ExpectCluster = v1.Scope{Command: undo.Name, Name: entry.ID}, &entry.Cluster
+		job.Scope.Offline = entry.Cluster.Server == "" // the run reached etcd without a kubeconfig
 		job.Diagnose = undo.Diagnosis(entry.Run, entry.Priors)
 		return a.run(command, args, job, nil)
 	}

@@ -140,7 +140,11 @@ func (g *Guide) Confirm(ctx context.Context, report *v1.Report, risks []v1.Risk)
 			return fmt.Errorf("you did not accept %s (%s)", name, risk.Meaning(name))
 		}
 	}
-	answer, err := g.ask(ctx, fmt.Sprintf("Apply to %s? [y/N]: ", text.Escape(report.Cluster.Name+" at "+report.Cluster.Server)))
+	place := report.Cluster.Name + " at " + report.Cluster.Server
+	if endpoints := report.Scope.EtcdEndpoints; len(endpoints) > 0 {
+		place = "etcd at " + text.Some(endpoints)
+	}
+	answer, err := g.ask(ctx, fmt.Sprintf("Apply to %s? [y/N]: ", text.Escape(place)))
 	if err == nil && answer != "y" && answer != "yes" {
 		return errors.New("you did not confirm")
 	}
