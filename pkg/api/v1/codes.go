@@ -96,6 +96,7 @@ const (
 	CodeEtcdAddressReused   Code = "etcd-address-reused"
 	CodeEtcdAlarm           Code = "etcd-alarm"
 	CodeEtcdQuorumLost      Code = "etcd-quorum-lost"
+	CodeEtcdOutOfReach      Code = "etcd-out-of-reach"
 	CodeEtcdOwnedElsewhere  Code = "etcd-owned-elsewhere"
 	CodeEtcdJoinReplacement Code = "etcd-join-replacement"
 	CodeStaleMirrorPod      Code = "stale-mirror-pod"

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 )
 
 // Quorum counts the voters now.
@@ -28,6 +29,16 @@ func (c *Cluster) QuorumWithout(removed *Member) v1.Quorum {
 
 // HasQuorum reports whether a change can be committed.
 func (c *Cluster) HasQuorum() bool { return c.Quorum().Live >= c.Quorum().Needed }
+
+func (c *Cluster) answering() int {
+	return len(lists.Filter(c.Members, func(member *Member) bool { return !member.IsLearner && member.Answers() }))
+}
+
+// IsOutOfReach reports whether a member has a leader although too few voters
+// answer. Then there is a quorum, and the fault is in the way to the others.
+func (c *Cluster) IsOutOfReach() bool {
+	return c.Quorum().Live > 0 && c.answering() < c.Quorum().Needed
+}
 
 // CheckRemoval fails unless there is a quorum both before and after. etcd's
 // own check is no guard: it lets a healthy member go from two of two.

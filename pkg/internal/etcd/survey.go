@@ -22,9 +22,26 @@ type listed struct {
 	err error
 }
 
+// electionTime lets members elect a leader, or notice that theirs is gone.
+const electionTime = 2500 * time.Millisecond
+
 // Survey lists the members by all routes, and asks them all at once. Dead
 // members and dead routes cost one AnswerTime between them.
 func Survey(ctx context.Context, reader Reader, routes []Route) (*Cluster, error) {
+	cluster, err := surveyOnce(ctx, reader, routes)
+	if err != nil || cluster.HasQuorum() || (!cluster.IsOutOfReach() && cluster.answering() < cluster.Quorum().Needed) {
+		return cluster, err
+	}
+	// Both an election and a leader that has only just died pass for something worse.
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-time.After(electionTime):
+		return surveyOnce(ctx, reader, routes)
+	}
+}
+
+func surveyOnce(ctx context.Context, reader Reader, routes []Route) (*Cluster, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	arrivals := make(chan listed, len(routes))
@@ -73,7 +90,8 @@ func mostTelling(answers []listed) error {
 }
 
 // reconcile trusts the list of a member that has a leader, in the cluster
-// that most routes lead to. A member that was cut off may have an old list.
+// that most routes lead to. A member that was cut off may have an old list,
+// and from inside its pod all the others seem dead.
 func reconcile(ctx context.Context, reader Reader, cluster *Cluster, first listed, answers []listed) (*Cluster, error) {
 	byCluster := lists.Group(answers, func(answer listed) ID { return answer.ClusterID })
 	slices.SortStableFunc(byCluster, func(a, b []listed) int { return cmp.Compare(len(b), len(a)) })
@@ -81,11 +99,16 @@ func reconcile(ctx context.Context, reader Reader, cluster *Cluster, first liste
 		return nil, fmt.Errorf("%s and %s belong to different etcd clusters: give the endpoints of one", byCluster[0][0].route.Endpoint, byCluster[1][0].route.Endpoint)
 	}
 	answers = byCluster[0]
-	trusted := answers[max(0, slices.IndexFunc(answers, func(answer listed) bool {
+	index := slices.IndexFunc(answers, func(answer listed) bool {
 		member := cluster.Member(answer.AnsweredBy)
 		return member != nil && member.Health == v1.MemberHealthy
-	}))]
-	if trusted.ClusterID != first.ClusterID || !slices.Equal(ids(trusted.Members), ids(first.Members)) {
+	})
+	isCutOff := index < 0 && first.route.Pod != nil && len(answers) > 1
+	if isCutOff {
+		index = slices.IndexFunc(answers, func(answer listed) bool { return answer.route != first.route })
+	}
+	trusted := answers[max(0, index)]
+	if isCutOff || trusted.ClusterID != first.ClusterID || !slices.Equal(ids(trusted.Members), ids(first.Members)) {
 		var err error
 		if cluster, err = ask(ctx, reader, trusted); err != nil {
 			return nil, err
@@ -156,16 +179,18 @@ func (c *Cluster) askMember(ctx context.Context, reader Reader, answer listed, m
 
 var alarmPattern = regexp.MustCompile(`(?:memberID:\s*(\d+)\s+)?alarm:\s*(\w+)`)
 
-// assignAlarms gives each alarm to the member that raised it. Every member reports all of them.
+// assignAlarms gives each alarm to the member that raised it. Every member
+// reports all of them, also those of a member that is unknown or has been removed.
 func (c *Cluster) assignAlarms() {
 	for _, reporter := range c.Members {
 		for _, match := range alarmPattern.FindAllStringSubmatch(strings.Join(reporter.Status.Errors, "\n"), -1) {
 			raiser := reporter
-			if index := slices.IndexFunc(c.Members, func(member *Member) bool { return fmt.Sprint(uint64(member.ID)) == match[1] }); index >= 0 {
+			index := slices.IndexFunc(c.Members, func(member *Member) bool { return fmt.Sprint(uint64(member.ID)) == match[1] })
+			if index >= 0 {
 				raiser = c.Members[index]
 			}
 			raiser.Alarms = lists.Unique(append(raiser.Alarms, match[2]))
-			if match[2] == "CORRUPT" && raiser.Answers() {
+			if match[2] == "CORRUPT" && index >= 0 && raiser.Answers() {
 				raiser.Health, raiser.Detail = v1.MemberCorrupt, "its data differs from the others'"
 			}
 		}

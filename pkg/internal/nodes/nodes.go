@@ -8,6 +8,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
@@ -39,32 +40,37 @@ type Pulse struct {
 	Evidence string
 }
 
+// Renewal is when the Lease was last renewed, and how long that counts. The
+// kubelet's clock may be slow, so the API server's own note of the write counts too.
+func Renewal(lease *coordinationv1.Lease) (last time.Time, term time.Duration) {
+	last = ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time
+	for _, write := range lease.ManagedFields {
+		if write.Time != nil && write.Time.After(last) {
+			last = write.Time.Time
+		}
+	}
+	return last, max(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second, HeartbeatTerm)
+}
+
 // TakePulse reads the Node's Lease. The Node itself is nil if it has been deleted.
 func TakePulse(ctx context.Context, from source.Source, name string, node *corev1.Node) (Pulse, error) {
 	lease, err := source.Get[coordinationv1.Lease](ctx, from, source.Leases.Named(corev1.NamespaceNodeLease, name))
 	if err != nil && !source.IsAbsent(err) {
 		return Pulse{}, fmt.Errorf("cannot read the Lease of node/%s: %w", name, err)
 	}
-	now, pulse := from.Now(), Pulse{Evidence: "it has no Lease"}
-	if err == nil && lease.Spec.RenewTime != nil {
-		term := max(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second, HeartbeatTerm)
-		if now.Sub(lease.Spec.RenewTime.Time) < term {
+	pulse := Pulse{Evidence: "it has no Lease"}
+	if err == nil {
+		last, term := Renewal(lease)
+		if from.Now().Sub(last) < term {
 			return Pulse{true, "its Lease is being renewed"}, nil
 		}
-		pulse.Evidence = fmt.Sprintf("its Lease was last renewed %s ago", text.Age(now, lease.Spec.RenewTime.Time))
-	}
-	if node == nil {
-		return pulse, nil
+		pulse.Evidence = fmt.Sprintf("its Lease was last renewed %s ago", text.Age(from.Now(), last))
 	}
 	// Only the kubelet writes True or False. Unknown is the node controller's word for silence.
-	switch ready := Readiness(node); {
-	case ready.Status == corev1.ConditionTrue:
-		return Pulse{true, "it is Ready"}, nil
-	case ready.Status == corev1.ConditionFalse && err != nil && now.Sub(ready.LastHeartbeatTime.Time) < HeartbeatTerm:
-		return Pulse{true, "its kubelet is posting its status"}, nil
-	default:
-		return pulse, nil
+	if node != nil && Readiness(node).Status != corev1.ConditionUnknown {
+		return Pulse{true, "Kubernetes has not found its kubelet silent"}, nil
 	}
+	return pulse, nil
 }
 
 // CheckSilent fails unless the Node's kubelet is known not to be heard from.

@@ -40,7 +40,7 @@ func quorumLine(quorum v1.Quorum) string {
 	line := fmt.Sprintf("%d of %s live, %d needed", quorum.Live, text.Count(quorum.Voters, "voter"), quorum.Needed)
 	switch spare := quorum.Live - quorum.Needed; {
 	case spare < 0:
-		return line + "; the quorum is lost"
+		return line + "; too few for a quorum"
 	case spare == 0:
 		return line + "; one more failure loses the quorum"
 	default:

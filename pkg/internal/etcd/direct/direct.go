@@ -114,7 +114,7 @@ var ErrCertificates = errors.New("check --etcd-cacert, --etcd-cert and --etcd-ke
 // handshake names a fault of TLS. In TLS 1.3 the server's refusal comes only with the first read.
 func (c *Client) handshake(ctx context.Context, address string) error {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "https" {
+	if err != nil {
 		return nil //nolint:nilerr // then TLS is not the cause
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -125,10 +125,16 @@ func (c *Client) handshake(ctx context.Context, address string) error {
 		_ = connection.SetReadDeadline(time.Now().Add(300 * time.Millisecond))
 		_, err = connection.Read(make([]byte, 1))
 	}
-	if err != nil && (strings.Contains(err.Error(), "tls:") || strings.Contains(err.Error(), "x509:")) {
+	_, isPlain := errors.AsType[tls.RecordHeaderError](err)
+	isRefused := err != nil && !isPlain && (strings.Contains(err.Error(), "tls:") || strings.Contains(err.Error(), "x509:"))
+	switch {
+	case parsed.Scheme == "http" && (connection != nil || isRefused):
+		return fmt.Errorf("%s speaks TLS: use https, and %w", parsed.Host, ErrCertificates)
+	case parsed.Scheme == "https" && isRefused:
 		return fmt.Errorf("the certificates do not fit %s (%w): %w", address, err, ErrCertificates)
+	default:
+		return nil
 	}
-	return nil
 }
 
 // Members implements etcd.Reader. It asks for the member's own view, which needs no quorum.

@@ -11,6 +11,7 @@ import (
 	"path"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
@@ -50,16 +51,33 @@ func (c Client) Room(ctx context.Context, route etcd.Route, size int64) (int64, 
 	if summary.Node.FS.AvailableBytes == nil {
 		return 0, errors.New("its kubelet does not report free space")
 	}
-	return leastRoom(*summary.Node.FS.AvailableBytes, disks, size), nil
+	return leastRoom(*summary.Node.FS.AvailableBytes, disks, route.Pod.DataDir, size)
 }
 
-func leastRoom(room int64, disks map[string]disk, size int64) int64 {
-	for _, each := range disks {
-		if each.used >= size+walBytes && each.limit > 0 {
-			room = min(room, each.limit-each.used)
+func leastRoom(room int64, disks map[string]disk, folder string, size int64) (int64, error) {
+	hasCandidate := false
+	for device, each := range disks {
+		if mayHold(device, folder) && each.used >= size+walBytes && each.limit > 0 {
+			room, hasCandidate = min(room, each.limit-each.used), true
 		}
 	}
-	return room
+	if !hasCandidate {
+		return 0, errors.New("its kubelet reports no disk that could hold etcd's data")
+	}
+	return room, nil
+}
+
+// mayHold rules out read-only images, which are always full, and containers'
+// roots. A file system in memory goes by its mount point.
+func mayHold(device, folder string) bool {
+	switch {
+	case device == "/dev/shm" || strings.HasPrefix(device, "/dev/loop") || strings.HasPrefix(device, "overlay"):
+		return false
+	case path.IsAbs(device) && !strings.HasPrefix(device, "/dev/"):
+		return strings.HasPrefix(folder+"/", device+"/")
+	default:
+		return true
+	}
 }
 
 func (c Client) askKubelet(ctx context.Context, node, page string, read func(io.Reader) error) error {
@@ -75,8 +93,8 @@ func (c Client) askKubelet(ctx context.Context, node, page string, read func(io.
 
 type disk struct{ limit, used int64 }
 
-// diskPattern leaves out loop devices, which are read-only images and always full.
-var diskPattern = regexp.MustCompile(`^container_fs_(limit|usage)_bytes\{.*\bdevice="(/dev/(?:[^l"]|l[^o"])[^"]*)",id="/",.*\} (\S+)`)
+// diskPattern matches the machine's own figures, and not a container's.
+var diskPattern = regexp.MustCompile(`^container_fs_(limit|usage)_bytes\{.*\bdevice="([^"]+)",id="/",.*\} (\S+)`)
 
 func readDisks(metrics io.Reader) (map[string]disk, error) {
 	disks := map[string]disk{}
@@ -84,7 +102,7 @@ func readDisks(metrics io.Reader) (map[string]disk, error) {
 	lines.Buffer(nil, 1<<20)
 	for lines.Scan() {
 		match := diskPattern.FindSubmatch(lines.Bytes())
-		if match == nil || string(match[2]) == "/dev/shm" {
+		if match == nil {
 			continue
 		}
 		value, err := strconv.ParseFloat(string(match[3]), 64)

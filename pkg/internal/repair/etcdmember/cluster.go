@@ -31,22 +31,45 @@ func (d *diagnosis) subject() v1.ObjectRef {
 // etcdctl is a command that reaches a healthy member as this run does.
 func (d *diagnosis) etcdctl(args ...string) string {
 	survivors := d.cluster.Survivors(nil)
-	if len(survivors) == 0 || survivors[0].Route.Pod == nil {
-		return shell.Join(append([]string{"etcdctl"}, args...)...)
+	route := etcd.Route{Endpoint: "ENDPOINT"}
+	if len(survivors) > 0 {
+		route = *survivors[0].Route
 	}
-	pod := survivors[0].Route.Pod
+	pod := route.Pod
+	if pod == nil {
+		return shell.Join(append([]string{"etcdctl", "--endpoints", route.Endpoint, "--cacert", "CA", "--cert", "CERT", "--key", "KEY"}, args...)...)
+	}
 	flags := []string{"etcdctl", "--endpoints", pod.Local, "--cacert", pod.CACert, "--cert", pod.Cert, "--key", pod.Key}
 	return d.Commands.On("exec", pod.Ref) + " -- " + shell.Join(append(flags, args...)...)
 }
 
+func (d *diagnosis) details() []string {
+	unwell := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return member.Detail != "" })
+	return lists.Map(unwell, func(member *etcd.Member) string { return member.Label() + ": " + member.Detail })
+}
+
+func (d *diagnosis) silentVoters() []v1.ObjectRef {
+	return lists.Map(lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return !member.IsLearner && !member.Answers() }), (*etcd.Member).Ref)
+}
+
+// outOfReach keeps a firewall or a tunnel from passing for a lost quorum, whose cure would destroy a working cluster.
+func (d *diagnosis) outOfReach() v1.Finding {
+	return v1.Finding{
+		ID: "etcd-reach", Code: v1.CodeEtcdOutOfReach, Severity: v1.SeverityWarning, Confidence: v1.Likely, Subject: d.subject(),
+		Summary:  "etcd has a leader, and so a quorum, but too few members can be reached from here to judge any",
+		Evidence: d.details(), Affected: d.silentVoters(),
+		Remedies: []v1.Remedy{repair.Manual(remedyInvestigate, "reach every member", v1.ManualStep{
+			Text: "Run this command where every member's client address can be reached, with certificates that all of them accept.",
+		})},
+	}
+}
+
 func (d *diagnosis) quorumLost() v1.Finding {
 	quorum := d.cluster.Quorum()
-	silent := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return !member.IsLearner && !member.Answers() })
 	return v1.Finding{
 		ID: "etcd-quorum", Code: v1.CodeEtcdQuorumLost, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: d.subject(),
 		Summary:  fmt.Sprintf("etcd has lost its quorum: it needs %d healthy voters of %d, so no member can be removed", quorum.Needed, quorum.Voters),
-		Evidence: lists.Map(lists.Filter(d.cluster.Members, func(m *etcd.Member) bool { return m.Detail != "" }), func(m *etcd.Member) string { return m.Label() + ": " + m.Detail }),
-		Affected: lists.Map(silent, (*etcd.Member).Ref),
+		Evidence: d.details(), Affected: d.silentVoters(),
 		Remedies: []v1.Remedy{
 			repair.Manual(remedyRevive, "bring enough members back, with their data", v1.ManualStep{Text: "Start their machines, and check that they reach each other's peer ports. This loses nothing."}),
 			repair.Manual(remedyRestore, "if they are gone for good, start a new cluster from a snapshot",
@@ -146,7 +169,7 @@ func ownerRemedy(owner *nodes.Owner) v1.Remedy {
 // ownedElsewhere is a problem only if the user has asked for a member.
 func (d *diagnosis) ownedElsewhere(ctx context.Context) []v1.Finding {
 	owner := d.owner(ctx, nil)
-	if owner == nil {
+	if owner == nil || !d.wasAskedFor() {
 		return nil
 	}
 	finding := v1.Finding{
@@ -161,11 +184,12 @@ func (d *diagnosis) ownedElsewhere(ctx context.Context) []v1.Finding {
 
 // withoutAccess is all that can be said with no etcd pod and no endpoints.
 func (d *diagnosis) withoutAccess(ctx context.Context) []v1.Finding {
-	if owner := d.owner(ctx, nil); owner == nil || !owner.IsProvider {
-		d.gaps.Add("etcd", errors.New("no etcd pod was found in kube-system: for external etcd, give --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"))
+	owner := d.owner(ctx, nil)
+	if d.wasAskedFor() && (owner == nil || !owner.IsProvider) {
+		d.gaps.Add("etcd", errors.New("no pod in kube-system gives access to it: give --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"))
 	}
-	if findings := d.ownedElsewhere(ctx); len(findings) > 0 {
-		return findings
+	if owner != nil {
+		return d.ownedElsewhere(ctx)
 	}
 	return d.staleStatus()
 }

@@ -19,9 +19,12 @@ import (
 )
 
 const (
+	command = "etcd-member"
+
 	remedyWait            = "wait"
 	remedyRevive          = "revive-member"
 	remedyPromote         = "promote-learner"
+	remedyRetire          = "retire"
 	remedyRemove          = "remove-member"
 	remedyRemoveUnsaved   = "remove-member-without-snapshot"
 	remedyCleanUp         = "clean-up"
@@ -34,7 +37,7 @@ const (
 
 // Repair is `kubectl fix etcd-member`.
 var Repair = repair.Repair{
-	Name:      "etcd-member",
+	Name:      command,
 	Arguments: "[NAME | HEX-ID]",
 	Short:     "Remove a dead or half-joined etcd member, so that a replacement can join",
 	Long: `Asks every etcd member how it is, and removes one that is dead, after a
@@ -51,7 +54,7 @@ is down, give the --etcd flags.`,
   kubectl fix etcd-member --etcd-endpoints https://127.0.0.1:2379 \
     --etcd-cacert ca.crt --etcd-cert client.crt --etcd-key client.key`,
 	Remedies: []string{
-		remedyWait, remedyRevive, remedyPromote, remedyRemove, remedyRemoveUnsaved, remedyCleanUp,
+		remedyWait, remedyRevive, remedyPromote, remedyRetire, remedyRemove, remedyRemoveUnsaved, remedyCleanUp,
 		remedyClearAlarm, remedyRestore, remedyJoinReplacement, remedyFollowOwner, remedyInvestigate,
 	},
 	Subjects:  []string{"member", "etcdmember", "node"},
@@ -93,6 +96,10 @@ func diagnose(ctx context.Context, from source.Source, request repair.Request) (
 
 func (d *diagnosis) isDirect() bool { return len(d.Etcd.Endpoints()) > 0 }
 
+// wasAskedFor is false in a scan of everything, where an etcd that is not in
+// this cluster's pods is no part of the cluster.
+func (d *diagnosis) wasAskedFor() bool { return d.Scope.Command == command }
+
 func (d *diagnosis) readKubernetes(ctx context.Context) {
 	var errs [3]error
 	source.InParallel(len(errs), func(i int) {
@@ -125,16 +132,18 @@ func (d *diagnosis) examine(ctx context.Context) (repair.Result, error) {
 	if err != nil {
 		return result, err
 	}
-	if !d.cluster.HasQuorum() {
-		result.Findings = append(d.alarms(), d.quorumLost())
+	switch result.Findings = d.alarms(); {
+	case d.cluster.IsOutOfReach():
+		result.Findings = append(result.Findings, d.outOfReach())
+		return result, nil
+	case !d.cluster.HasQuorum():
+		result.Findings = append(result.Findings, d.quorumLost())
 		return result, nil
 	}
 	for _, member := range inScope {
 		result.Findings = append(result.Findings, d.judge(ctx, member, inScope)...)
 	}
-	if d.Scope.Name == "" {
-		result.Findings = append(result.Findings, d.alarms()...)
-	} else if len(inScope) == 0 {
+	if len(inScope) == 0 {
 		result.Absent = true
 		unknown := fmt.Sprintf("etcd has no member %s: its members are %s", d.Scope.Name, text.All(lists.Map(d.cluster.Members, (*etcd.Member).Label)))
 		if finding, isNeeded := d.unknownMember(unknown); isNeeded {

@@ -80,14 +80,16 @@ func (d *diagnosis) classify(member *etcd.Member, host machine) v1.Finding {
 	case member.Health == v1.MemberReplaced:
 		finding.Code, finding.Summary = v1.CodeEtcdAddressReused, fmt.Sprintf("the etcd member %s is gone from its address, where another one answers", label)
 	case member.Health == v1.MemberSilent:
-		finding.Code, finding.Summary = v1.CodeEtcdMemberDead, fmt.Sprintf("the etcd member %s does not answer, and no replacement can join while it is listed", label)
+		finding.Code, finding.Summary = v1.CodeEtcdMemberDead, fmt.Sprintf("the etcd member %s does not answer, and can keep a replacement from joining", label)
 		finding.Remedies = []v1.Remedy{revive}
 		if !host.isLost {
 			finding.Confidence = v1.Likely
 		}
 	case member.Health == v1.MemberHealthy:
 		finding.Code, finding.Severity, finding.Summary = v1.CodeEtcdMemberHealthy, v1.SeverityInfo, fmt.Sprintf("the etcd member %s is healthy", label)
-		finding.Advice = "To retire a working control-plane node, run `kubeadm reset` on it, which also removes its member."
+		finding.Remedies = []v1.Remedy{repair.Manual(remedyRetire, "if it is to go, let it leave", v1.ManualStep{
+			Text: "While all other members are healthy, run `kubeadm reset` on its machine, or take it out of every API server's --etcd-servers first.",
+		})}
 	default:
 		finding.Code, finding.Summary = v1.CodeEtcdMemberUnwell, fmt.Sprintf("the etcd member %s runs, but is of no use to the cluster", label)
 		finding.Remedies = []v1.Remedy{repair.Manual(remedyInvestigate, "read its log", v1.ManualStep{Text: "Without a leader, check its peer port and certificates. A corrupt member must be removed, wiped and joined again."})}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -23,10 +24,27 @@ import (
 
 const unschedulableField = "/spec/unschedulable"
 
+// troubleOf also sees a crash loop in the moment between two crashes.
+func (d *diagnosis) troubleOf(pod *corev1.Pod) *workload.Trouble {
+	if trouble := workload.TroubleOf(pod); trouble != nil {
+		return trouble
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		running, last := container.State.Running, container.LastTerminationState.Terminated
+		if running == nil || last == nil || last.ExitCode == 0 || container.RestartCount < 2 {
+			continue
+		}
+		if d.from.Now().Sub(running.StartedAt.Time) < time.Minute && last.FinishedAt.Sub(last.StartedAt.Time) < time.Minute {
+			return &workload.Trouble{ContainerStatus: container, Reason: "a crash loop"}
+		}
+	}
+	return nil
+}
+
 // keepsFailing leaves out what no other node would cure, and what has only just begun.
 func (d *diagnosis) keepsFailing(pod *corev1.Pod) bool {
-	trouble := workload.TroubleOf(pod)
-	if trouble == nil || pod.DeletionTimestamp != nil || workload.IsFinished(pod) {
+	trouble := d.troubleOf(pod)
+	if trouble == nil || trouble.Reason == "CreateContainerConfigError" || pod.DeletionTimestamp != nil || workload.IsFinished(pod) {
 		return false
 	}
 	if last := trouble.LastTerminationState.Terminated; trouble.Reason == "OOMKilled" || (last != nil && last.Reason == "OOMKilled") {
@@ -95,13 +113,14 @@ func (d *diagnosis) failingPods(ctx context.Context, m *machine) []v1.Finding {
 		Summary: fmt.Sprintf("pods keep failing on %s, while their siblings run elsewhere", text.Name(ref)), Affected: lists.Map(failing, podRef),
 		Advice: "Older pods on a cordoned Node go on serving. Repair or replace the machine, then uncordon it, or drain it before deleting it.",
 	}
+	remedy := v1.Remedy{Name: remedyCordonAndEvict, Summary: "cordon it, and evict only those pods", Automatic: true}
 	if len(failing) == 1 {
-		finding.Confidence = v1.Possible
+		// One pod may take its fault along, and a runbook would then cordon node after node.
+		finding.Confidence, remedy.Argument = v1.Possible, m.name
 	}
 	for _, pod := range failing[:min(len(failing), 5)] {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), workload.TroubleOf(pod), d.readySiblings(ctx, pod)))
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), d.troubleOf(pod), d.readySiblings(ctx, pod)))
 	}
-	remedy := v1.Remedy{Name: remedyCordonAndEvict, Summary: "cordon it, and evict only those pods", Automatic: true}
 	if !m.node.Spec.Unschedulable {
 		remedy.Actions = []v1.Action{action.Patch(ref, unschedulableField, nil, fieldpath.JSON(true), "cordon "+text.Name(ref))}
 	}

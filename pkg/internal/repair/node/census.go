@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/workload"
 )
 
 const selectedNode = "volume.kubernetes.io/selected-node"
@@ -30,12 +30,16 @@ type machine struct {
 	attachments []*storagev1.VolumeAttachment
 	claims      []*corev1.PersistentVolumeClaim
 	members     []*etcd.Member
-	// removal is the event of its Node's deletion.
-	removal *corev1.Event
+	lease       *coordinationv1.Lease
+	// These are the latest events of its Node: being deleted, being given up by
+	// a cloud controller, and becoming NotReady.
+	removal, disowning, failure *corev1.Event
 
 	pulse nodes.Pulse
 	// isSilent means that its kubelet is known not to be heard from. Only then is anything released.
 	isSilent bool
+	// isStray means that it runs without a Node.
+	isStray bool
 }
 
 func (m *machine) ref() v1.ObjectRef {
@@ -88,9 +92,12 @@ func (d *diagnosis) takeCensus(ctx context.Context) (*census, error) {
 	}
 	var readers sync.WaitGroup
 	readers.Go(func() { d.readPods(ctx, c, isReady) })
+	if len(all) > 0 {
+		readers.Go(func() { d.readLeases(ctx, c, isReady) })
+	}
 	if !isReady[c.only] { // a Ready Node has left nothing behind
 		readers.Go(func() { d.readStorage(ctx, c) })
-		readers.Go(func() { d.readRemovals(ctx, c) })
+		readers.Go(func() { d.readEvents(ctx, c) })
 		readers.Go(func() { d.readMembers(ctx, c, all) })
 		readers.Go(func() {
 			if types, err := d.from.Types(ctx); err == nil {
@@ -129,7 +136,7 @@ func (d *diagnosis) readPods(ctx context.Context, c *census, isReady map[string]
 		query.Fields = "spec.nodeName=" + c.only
 	}
 	c.knowsPods = !d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(pod *corev1.Pod) {
-		if !isReady[pod.Spec.NodeName] || workload.TroubleOf(pod) != nil {
+		if !isReady[pod.Spec.NodeName] || d.troubleOf(pod) != nil {
 			c.note(pod.Spec.NodeName, func(m *machine) { m.pods = append(m.pods, pod) })
 		}
 	}))
@@ -150,15 +157,41 @@ func (d *diagnosis) readStorage(ctx context.Context, c *census) {
 	}))
 }
 
-func (d *diagnosis) readRemovals(ctx context.Context, c *census) {
-	query := source.Query{Type: source.Events, Fields: "involvedObject.kind=Node,reason=RemovingNode"}
+// readLeases keeps those of Ready Nodes, which stay Ready for ever if the node controller is down.
+func (d *diagnosis) readLeases(ctx context.Context, c *census, isReady map[string]bool) {
+	query := source.Query{Type: source.Leases, Namespace: corev1.NamespaceNodeLease}
+	if c.only != "" {
+		query.Fields = "metadata.name=" + c.only
+	}
+	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(lease *coordinationv1.Lease) {
+		if isReady[lease.Name] {
+			c.note(lease.Name, func(m *machine) { m.lease = lease })
+		}
+	}))
+}
+
+// readEvents also finds the machines of which nothing but events is left.
+func (d *diagnosis) readEvents(ctx context.Context, c *census) {
+	query := source.Query{Type: source.Events, Fields: "involvedObject.kind=Node"}
 	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
 		c.note(event.InvolvedObject.Name, func(m *machine) {
-			if m.removal == nil || source.EventTime(event).After(source.EventTime(m.removal)) {
-				m.removal = event
+			switch event.Reason {
+			case "RemovingNode":
+				m.removal = later(m.removal, event)
+			case "NodeNotReady":
+				m.failure = later(m.failure, event)
+			case "DeletingNode":
+				m.disowning = later(m.disowning, event)
 			}
 		})
 	}))
+}
+
+func later(known, event *corev1.Event) *corev1.Event {
+	if known == nil || source.EventTime(event).After(source.EventTime(known)) {
+		return event
+	}
+	return known
 }
 
 // readMembers asks etcd itself, since a dead member leaves no other trace once its Node is deleted.

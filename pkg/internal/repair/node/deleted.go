@@ -28,7 +28,7 @@ func (d *diagnosis) deleted(ctx context.Context, m *machine) []v1.Finding {
 	if lastWord != nil && d.from.Now().Sub(source.EventTime(lastWord)) < nodes.HeartbeatTerm {
 		m.isSilent = false
 	}
-	if m.pulse.IsAlive || lastWord != nil {
+	if m.isStray = m.pulse.IsAlive || lastWord != nil; m.isStray {
 		findings = append(findings, d.stillRunning(m, lastWord))
 	}
 	if len(held) == 0 {
@@ -53,25 +53,35 @@ func (d *diagnosis) deleted(ctx context.Context, m *machine) []v1.Finding {
 
 // lastWord is the kubelet's latest event since its Node's deletion, if that is recent.
 func (d *diagnosis) lastWord(ctx context.Context, m *machine) *corev1.Event {
-	if m.removal == nil {
-		return nil
-	}
 	latest := d.kubeletEvents.Get(func() map[string]*corev1.Event {
 		byHost := map[string]*corev1.Event{}
 		query := source.Query{Type: source.Events, Fields: "source=kubelet"}
 		d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
-			if last := byHost[event.Source.Host]; last == nil || source.EventTime(event).After(source.EventTime(last)) {
-				byHost[event.Source.Host] = event
-			}
+			byHost[event.Source.Host] = later(byHost[event.Source.Host], event)
 		}))
 		return byHost
 	})[m.name]
-	// A machine that is being shut down says its last words around the deletion.
-	const farewell = 30 * time.Second
-	if latest == nil || source.EventTime(latest).Before(source.EventTime(m.removal).Add(farewell)) || d.from.Now().Sub(source.EventTime(latest)) > lately {
+	if latest == nil || !d.outlivesNode(m, latest) {
 		return nil
 	}
 	return latest
+}
+
+func (d *diagnosis) outlivesNode(m *machine, event *corev1.Event) bool {
+	// A machine that is being shut down says its last words around the deletion.
+	const farewell = 30 * time.Second
+	now, said := d.from.Now(), source.EventTime(event)
+	switch {
+	case now.Sub(said) > lately:
+		return false
+	case m.removal != nil:
+		return said.After(source.EventTime(m.removal).Add(farewell))
+	case d.Scope.Name == "" && now.Sub(event.FirstTimestamp.Time) < d.minAge:
+		return false // it may be about to register
+	default:
+		// The deletion's event has expired, or is seconds away. A kubelet that tries to register reports on its Node.
+		return event.InvolvedObject.Kind == source.Nodes.Kind && (m.failure == nil || said.After(source.EventTime(m.failure)))
+	}
 }
 
 func (d *diagnosis) stillRunning(m *machine, lastWord *corev1.Event) v1.Finding {
@@ -84,8 +94,14 @@ func (d *diagnosis) stillRunning(m *machine, lastWord *corev1.Event) v1.Finding 
 		finding.Evidence = []string{m.pulse.Evidence}
 	}
 	if lastWord != nil {
-		finding.Evidence = append(finding.Evidence, text.Clip(fmt.Sprintf("%s after the deletion, its kubelet reported %s: %s",
-			text.Age(source.EventTime(lastWord), source.EventTime(m.removal)), lastWord.Reason, lastWord.Message)))
+		when := text.Age(d.from.Now(), source.EventTime(lastWord)) + " ago"
+		if m.removal != nil {
+			when = text.Age(source.EventTime(lastWord), source.EventTime(m.removal)) + " after the deletion"
+		}
+		finding.Evidence = append(finding.Evidence, text.Clip(fmt.Sprintf("%s, its kubelet reported %s: %s", when, lastWord.Reason, lastWord.Message)))
+	}
+	if m.removal == nil {
+		finding.Summary = "the machine " + m.name + " runs a kubelet, and has no Node"
 	}
 	finding.Evidence = append(finding.Evidence, "its static pods go on running, and a kubelet registers only when it starts")
 	return finding

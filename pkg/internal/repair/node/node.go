@@ -117,7 +117,7 @@ func (d *diagnosis) isYoung(m *machine) bool {
 
 func (d *diagnosis) examine(ctx context.Context, m *machine) []v1.Finding {
 	if m.node != nil && nodes.IsReady(m.node) {
-		return slices.Concat(d.stillTainted(m), d.failingPods(ctx, m))
+		return d.ready(ctx, m)
 	}
 	if m.node == nil && !d.isStillMissing(ctx, m.name) {
 		return nil
@@ -136,20 +136,36 @@ func (d *diagnosis) examine(ctx context.Context, m *machine) []v1.Finding {
 	return slices.Concat(findings, d.attachments(m, findings), d.claims(ctx, m), d.members(m))
 }
 
-// askForNames keeps one "it is off" from covering several machines in an unattended run.
+func (d *diagnosis) ready(ctx context.Context, m *machine) []v1.Finding {
+	if m.lease != nil {
+		last, term := nodes.Renewal(m.lease)
+		if d.Scope.Name == "" {
+			term = max(term, d.minAge)
+		}
+		if d.from.Now().Sub(last) > term {
+			return []v1.Finding{d.silentButReady(m, last)}
+		}
+	}
+	return slices.Concat(d.stillTainted(m), d.failingPods(ctx, m))
+}
+
+// askForNames keeps an unattended run from taking several machines out of
+// service, and one "it is off" from covering them all.
 func askForNames(findings []v1.Finding) {
-	var vouchedFor []string
+	var machines []string
 	each := func(visit func(remedy *v1.Remedy, node string)) {
 		for _, finding := range findings {
 			for i, remedy := range finding.Remedies {
-				if remedy.Automatic && slices.Contains(remedy.Risks, v1.RiskNodeIsOff) {
+				if remedy.Name == remedyCordonAndEvict {
+					visit(&finding.Remedies[i], finding.Subject.Name)
+				} else if remedy.Automatic && slices.Contains(remedy.Risks, v1.RiskNodeIsOff) {
 					visit(&finding.Remedies[i], remedy.Actions[0].SilentNode)
 				}
 			}
 		}
 	}
-	each(func(_ *v1.Remedy, node string) { vouchedFor = append(vouchedFor, node) })
-	if len(lists.Unique(vouchedFor)) > 1 {
+	each(func(_ *v1.Remedy, node string) { machines = append(machines, node) })
+	if len(lists.Unique(machines)) > 1 {
 		each(func(remedy *v1.Remedy, node string) { remedy.Argument = node })
 	}
 }

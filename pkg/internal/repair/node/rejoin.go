@@ -40,7 +40,7 @@ var signatures = sync.OnceValue(func() []signature {
 
 var (
 	registered = regexp.MustCompile(`Successfully registered node|Node was previously registered`)
-	quotedNode = regexp.MustCompile(`(?:register|getting|registered) node "?(?P<node>[a-z0-9][a-z0-9.-]*)"`)
+	quotedNode = regexp.MustCompile(`(?:register|getting|registered) node "?(?P<node>[a-z0-9][a-z0-9.-]*)(?:"|$)`)
 )
 
 // logKey is equal for lines that say the same of the same Node, and empty for those that say nothing.
@@ -75,14 +75,27 @@ func nodeIn(pattern *regexp.Regexp, words string) string {
 	return ""
 }
 
-// cannotRegister explains, from logs, each machine that is not Ready now.
+// testimony is the logs, and a cloud controller's events about machines that outlived its verdict.
+func (d *diagnosis) testimony() []evidence.LogLine {
+	lines := slices.Clone(d.Logs)
+	for _, m := range d.machines() {
+		if m.isStray && m.disowning != nil {
+			if line := (evidence.LogLine{Time: evidence.At(source.EventTime(m.disowning)), Message: m.disowning.Message}); logKey(line) != "" {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+// cannotRegister explains each machine that is not Ready now.
 func (d *diagnosis) cannotRegister() []v1.Finding {
 	type said struct {
 		evidence.LogLine
 		row  int
 		node string
 	}
-	all := lists.Map(d.Logs, func(line evidence.LogLine) said {
+	all := lists.Map(d.testimony(), func(line evidence.LogLine) said {
 		row, name := match(line)
 		line.Time = line.Time.InYearOf(d.from.Now())
 		return said{line, row, cmp.Or(name, d.Scope.Name, line.Host, "unnamed")}
@@ -104,7 +117,7 @@ func (d *diagnosis) cannotRegister() []v1.Finding {
 		findings = append(findings, v1.Finding{
 			ID: repair.ID("register", ref), Code: v1.CodeNodeCannotRegister, Severity: v1.SeverityWarning, Confidence: v1.Likely, Subject: ref,
 			Summary:  fmt.Sprintf("%s cannot register, because %s", text.Name(ref), known.Cause),
-			Evidence: lists.Map(lines, func(line said) string { return text.Clip(line.Origin.String() + ": " + line.Text()) }),
+			Evidence: lists.Map(lines, func(line said) string { return text.Clip(cmp.Or(line.Origin.String(), "event") + ": " + line.Text()) }),
 			Remedies: []v1.Remedy{repair.Manual(remedyRejoin, "on the machine", lists.Map(known.Steps, func(step string) v1.ManualStep { return v1.ManualStep{Text: step} })...)},
 		})
 	}

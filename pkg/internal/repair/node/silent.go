@@ -3,6 +3,7 @@ package node
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,6 +58,13 @@ func toleratesTaint(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Spec.Tolerations, func(toleration corev1.Toleration) bool {
 		return (toleration.Key == "" || toleration.Key == outOfService.Key) && (toleration.Effect == "" || toleration.Effect == outOfService.Effect) &&
 			(toleration.Operator == corev1.TolerationOpExists || toleration.Value == outOfService.Value)
+	})
+}
+
+// bystanders are the pods that hold nothing up, and that the taint deletes all the same.
+func (m *machine) bystanders() []*corev1.Pod {
+	return lists.Filter(m.pods, func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp == nil && !toleratesTaint(pod) && (belongsToMachine(pod) || workload.IsFinished(pod))
 	})
 }
 
@@ -118,24 +126,26 @@ func (d *diagnosis) silent(m *machine) v1.Finding {
 }
 
 func (d *diagnosis) releases(m *machine, held []*corev1.Pod, isTainted bool) []v1.Remedy {
-	release := v1.Remedy{Name: remedyReleasePods, Summary: "delete its pods without waiting for its kubelet", Automatic: true, Risks: nodeIsOff}
-	if !isTainted {
-		taint := action.Patch(m.ref(), taintField, nil, fieldpath.JSON(outOfService), "taint "+text.Name(m.ref())+" "+outOfService.ToString())
-		taint.SilentNode = m.name
-		release.Actions = []v1.Action{taint}
+	const releaseSummary = "delete its pods without waiting for its kubelet"
+	remedy := func(name, summary string, going []*corev1.Pod, actions ...v1.Action) v1.Remedy {
+		return v1.Remedy{Name: name, Summary: summary, Automatic: true, Risks: nodeIsOff, Actions: actions, Verify: goneChecks(going)}
 	}
-	var remedies []v1.Remedy
+	if isTainted {
+		return []v1.Remedy{remedy(remedyReleasePods, releaseSummary, held, forceDeletes(held)...)}
+	}
+	going := slices.Concat(held, m.bystanders())
+	taint := action.Patch(m.ref(), taintField, nil, fieldpath.JSON(outOfService), "taint "+text.Name(m.ref())+" "+outOfService.ToString())
+	taint.SilentNode = m.name
+	release := remedy(remedyReleasePods, releaseSummary, going, append([]v1.Action{taint}, forceDeletes(going)...)...)
 	// Kubernetes acts on the taint from 1.26. Before that, it only keeps pods away.
-	if !isTainted && d.minor >= 26 && !slices.ContainsFunc(held, toleratesTaint) {
-		taint := release.Actions[0]
-		taint.Cascade = lists.Map(held, podRef)
-		if unowned := lists.Filter(held, func(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod) == nil }); len(unowned) > 0 {
-			taint.Loses = "nothing will replace " + text.Names(lists.Map(unowned, podRef))
-		}
-		remedies = []v1.Remedy{{Name: remedyOutOfService, Summary: "taint it, so that Kubernetes releases its pods and volumes", Automatic: true, Risks: nodeIsOff, Actions: []v1.Action{taint}}}
+	if d.minor < 26 || slices.ContainsFunc(held, toleratesTaint) {
+		return []v1.Remedy{release}
 	}
-	release.Actions = append(release.Actions, forceDeletes(held)...)
-	return append(remedies, release)
+	taint.Cascade = lists.Map(going, podRef)
+	if unowned := lists.Filter(held, func(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod) == nil }); len(unowned) > 0 {
+		taint.Loses = "nothing will replace " + text.Names(lists.Map(unowned, podRef))
+	}
+	return []v1.Remedy{remedy(remedyOutOfService, "taint it, so that Kubernetes releases its pods and volumes", going, taint), release}
 }
 
 func forceDeletes(pods []*corev1.Pod) []v1.Action {
@@ -151,9 +161,21 @@ func (d *diagnosis) deletion(m *machine, held []*corev1.Pod) v1.Remedy {
 	}
 	remove := action.Delete(m.ref(), "the Node's labels and taints", v1.FieldValue{Field: "/metadata/finalizers"})
 	remove.SilentNode = m.name
+	remove.Cascade = lists.Map(lists.Filter(m.pods, func(pod *corev1.Pod) bool { return !slices.Contains(held, pod) }), podRef)
 	return v1.Remedy{
 		Name: remedyDeleteNode, Summary: "delete the Node and its pods, if the machine will not return", Risks: nodeIsOff, Argument: m.name,
 		Actions: append([]v1.Action{remove}, forceDeletes(held)...), Verify: append(goneChecks(held), verify.Gone(m.ref())),
+	}
+}
+
+// silentButReady offers nothing: Kubernetes releases no pod of a Ready Node.
+func (d *diagnosis) silentButReady(m *machine, lastHeard time.Time) v1.Finding {
+	return v1.Finding{
+		ID: repair.ID("node", m.ref()), Code: v1.CodeNodeSilent, Severity: v1.SeverityCritical, Confidence: v1.Likely, Subject: m.ref(),
+		Summary:  text.Name(m.ref()) + " is silent, although it still reads Ready",
+		Evidence: []string{fmt.Sprintf("its Lease was last renewed %s ago", text.Age(d.from.Now(), lastHeard))},
+		Remedies: []v1.Remedy{repair.Manual(remedyInvestigate, "find out why it is not marked",
+			v1.ManualStep{Text: "kube-controller-manager marks a silent Node within a minute. If it does not, check that it runs."})},
 	}
 }
 

@@ -106,7 +106,9 @@ func revert(step v1.Action, now json.RawMessage) *v1.Finding {
 		if step.From == nil {
 			summary = fmt.Sprintf("remove %s from %s", step.Field, text.Place(step.Target))
 		}
-		finding := undoable(action.Patch(step.Target, step.Field, step.To, step.From, summary))
+		inverse := action.Patch(step.Target, step.Field, step.To, step.From, summary)
+		inverse.Requires = step.Requires // such as that a claim is still unbound
+		finding := undoable(inverse)
 		finding.Verify = []v1.Check{{Object: step.Target, State: v1.StateEquals, Field: step.Field, Value: step.From}}
 		return finding
 	}
@@ -133,6 +135,9 @@ func reason(step v1.Action) string {
 	case v1.ActionDelete, v1.ActionForceDelete, v1.ActionEvict:
 		return "a deletion cannot be taken back"
 	case v1.ActionPatch:
+		if !step.Undoable {
+			return "setting it back would do harm"
+		}
 		return "what it changed is gone, or has been replaced"
 	default:
 		return "run the repair again instead"
