@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/streaming/pkg/httpstream"
 
@@ -46,5 +48,14 @@ func (c *Connection) Exec(ctx context.Context, pod v1.ObjectRef, container strin
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
 	}
-	return out.Bytes(), complaints.Bytes(), err
+	return out.Bytes(), complaints.Bytes(), withStatus(err)
+}
+
+// withStatus gives a refusal back the code that SPDY's handshake drops.
+func withStatus(err error) error {
+	if err == nil || !strings.Contains(err.Error(), " is forbidden: ") {
+		return err
+	}
+	message := strings.TrimPrefix(err.Error(), "unable to upgrade connection: ")
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: http.StatusForbidden, Message: message}}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -79,8 +80,8 @@ func (d *diagnosis) outlivesNode(m *machine, event *corev1.Event) bool {
 	case d.Scope.Name == "" && now.Sub(event.FirstTimestamp.Time) < d.minAge:
 		return false // it may be about to register
 	default:
-		// The deletion's event has expired, or is seconds away. A kubelet that tries to register reports on its Node.
-		return event.InvolvedObject.Kind == source.Nodes.Kind && (m.failure == nil || said.After(source.EventTime(m.failure)))
+		// The deletion's event has expired, or is seconds away. Each attempt to register repeats these reports.
+		return (event.Reason == "Starting" || strings.HasPrefix(event.Reason, "NodeHas")) && (m.failure == nil || said.After(source.EventTime(m.failure)))
 	}
 }
 

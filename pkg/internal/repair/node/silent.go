@@ -121,7 +121,7 @@ func (d *diagnosis) silent(m *machine) v1.Finding {
 	if finding.Code == v1.CodeNodeSilent {
 		finding.Remedies = append(finding.Remedies, d.releases(m, held, isTainted)...)
 	}
-	finding.Remedies = append(finding.Remedies, d.deletion(m, held))
+	finding.Remedies = append(finding.Remedies, d.deletion(m))
 	return finding
 }
 
@@ -155,16 +155,15 @@ func forceDeletes(pods []*corev1.Pod) []v1.Action {
 }
 
 // deletion is never automatic, so that a runbook which runs twice does not go a step further.
-func (d *diagnosis) deletion(m *machine, held []*corev1.Pod) v1.Remedy {
+func (d *diagnosis) deletion(m *machine) v1.Remedy {
 	if owner := nodes.OfNode(m.node, d.Commands); owner != nil {
 		return repair.Manual(remedyFollowOwner, fmt.Sprintf("retire it through %s, as %s", owner.Name, owner.Why), owner.Procedure...)
 	}
 	remove := action.Delete(m.ref(), "the Node's labels and taints", v1.FieldValue{Field: "/metadata/finalizers"})
 	remove.SilentNode = m.name
-	remove.Cascade = lists.Map(lists.Filter(m.pods, func(pod *corev1.Pod) bool { return !slices.Contains(held, pod) }), podRef)
 	return v1.Remedy{
 		Name: remedyDeleteNode, Summary: "delete the Node and its pods, if the machine will not return", Risks: nodeIsOff, Argument: m.name,
-		Actions: append([]v1.Action{remove}, forceDeletes(held)...), Verify: append(goneChecks(held), verify.Gone(m.ref())),
+		Actions: append([]v1.Action{remove}, forceDeletes(m.pods)...), Verify: append(goneChecks(m.pods), verify.Gone(m.ref())),
 	}
 }
 

@@ -1,0 +1,136 @@
+package machines_test
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+)
+
+// operator is one test's user of a control plane without kubelets. The test
+// writes what kubelets would, and has a namespace of the same name.
+type operator struct {
+	*user
+	cluster *lab.ControlPlane
+	name    string
+}
+
+type scenario struct {
+	name string
+	run  func(*operator)
+}
+
+func TestOnControlPlane(t *testing.T) {
+	// These scan the whole cluster, and clean up.
+	alone := []scenario{{"nothing-wrong", nothingWrong}, {"owners", etcdOwners}, {"stacked", stackedEtcd}, {"joins", joinOrLeftover}}
+	atOnce := []scenario{
+		{"silent", silentNode}, {"alive", aliveNode}, {"several", severalNodes}, {"managed", managedNodes}, {"volumes", volumes}, {"claims", claims},
+		{"vanished", vanishedNode}, {"stray", strayMachine}, {"failing", failingPods}, {"budget", disruptionBudget}, {"logs", kubeletLogs},
+	}
+	var users []lab.User
+	for _, each := range append(alone, atOnce...) {
+		users = append(users, lab.User{Name: each.name, Group: lab.Operators})
+	}
+	cluster, err := lab.Start(t.Context(), lab.Current, users...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cluster.Stop() })
+	run := func(t *testing.T, each scenario) {
+		o := &operator{cluster: cluster, name: each.name, user: newUser(t, func(args ...string) *exec.Cmd {
+			command := exec.CommandContext(t.Context(), filepath.Join(cluster.Bin(), "kubectl"), args...)
+			command.Env = cluster.Environment(each.name, plugins)
+			return command
+		})}
+		o.do("create namespace " + o.name)
+		o.do("config set-context lab --namespace " + o.name)
+		each.run(o)
+	}
+	for _, each := range alone {
+		t.Run(each.name, func(t *testing.T) { run(t, each) })
+	}
+	for _, each := range atOnce {
+		t.Run(each.name, func(t *testing.T) {
+			t.Parallel()
+			run(t, each)
+		})
+	}
+}
+
+func (o *operator) changes() string { return o.writes(o.cluster.AuditLog(), o.name) }
+
+func ago(age time.Duration) string {
+	return time.Now().Add(-age).UTC().Format("2006-01-02T15:04:05.000000Z")
+}
+
+// node is the manifest of a Node, which has the label test=NAMESPACE.
+type node struct {
+	name string
+	// ready is the status of that condition, and has been for an hour unless since is set.
+	ready string
+	since time.Duration
+	// These are further entries, in YAML.
+	metadata, labels, spec, status string
+}
+
+func (o *operator) addNodes(nodes ...node) {
+	var manifests []string
+	for _, n := range nodes {
+		if n.since == 0 {
+			n.since = time.Hour
+		}
+		manifests = append(manifests, fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {test: %s, %s}, %s}, spec: {%s},
+  status: {conditions: [{type: Ready, status: %q, lastTransitionTime: %q, lastHeartbeatTime: %[7]q}], %s}}`, n.name, o.name, n.labels, n.metadata, n.spec, n.ready, ago(n.since), n.status))
+	}
+	o.apply(manifests...)
+}
+
+func (o *operator) setReady(name, status string, since time.Duration) {
+	o.do("patch node "+name+" --subresource status -p", fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","status":%q,"lastTransitionTime":%q}]}}`, status, ago(since)))
+}
+
+func lease(node string, age time.Duration) string {
+	return fmt.Sprintf("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %s, namespace: kube-node-lease}, spec: {leaseDurationSeconds: 40, renewTime: %q}}", node, ago(age))
+}
+
+// renewedLongAgo also erases the API server's own note of the write.
+func (o *operator) renewedLongAgo(node string) {
+	o.apply(lease(node, time.Hour))
+	o.do("patch lease -n kube-node-lease " + node + ` --type merge -p {"metadata":{"managedFields":[{}]}}`)
+}
+
+// keepAlive renews the Nodes' Leases until the test ends.
+func (o *operator) keepAlive(nodes ...string) {
+	leases := func() (manifests []string) {
+		for _, name := range nodes {
+			manifests = append(manifests, lease(name, 0))
+		}
+		return manifests
+	}
+	o.apply(leases()...)
+	var renewing sync.WaitGroup
+	o.Cleanup(renewing.Wait)
+	renewing.Go(func() {
+		for {
+			select {
+			case <-o.Context().Done():
+				return
+			case <-time.After(10 * time.Second):
+				_, _ = o.try(strings.Join(leases(), "\n---\n"), "apply", "-f", "-") // the next renewal makes up for it
+			}
+		}
+	})
+}
+
+func pod(name, node, metadata, spec string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s, %s}, spec: {nodeName: %s, containers: [{name: app, image: app}], %s}}", name, metadata, node, spec)
+}
+
+func (o *operator) names(of string) string {
+	return o.do("get " + of + " -o jsonpath={.items[*].metadata.name}")
+}
