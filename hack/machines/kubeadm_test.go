@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -58,12 +59,18 @@ func (a *admin) members() string { return namesIn(a.etcdctl("member list")) }
 
 func (a *admin) changes() string { return a.writes(a.AuditLog(), "kubernetes-admin") }
 
-// growTo3 returns once all three members are in their pods.
-func (a *admin) growTo3() *report {
-	a.join(2, false)
-	a.join(3, false)
-	a.await("get pods -n kube-system -l component=etcd -o jsonpath={.items[*].status.phase}", "Running Running Running")
-	return a.soon("etcd-member", v1.OutcomeHealthy)
+// grow joins control planes up to this host, and returns once all their members are in pods.
+func (a *admin) grow(last int) {
+	for host := 2; host <= last; host++ {
+		_, err := a.Join(a.Context(), host, false)
+		a.must(err)
+		a.Log(time.Now(), "joined", host)
+	}
+	a.await("get pods -n kube-system -l component=etcd -o jsonpath={.items[*].status.phase}", strings.TrimSpace(strings.Repeat("Running ", last)))
+	a.Log(time.Now(), "pods")
+	a.do("wait node --all --for condition=Ready --timeout 2m")
+	a.Log(time.Now(), "ready")
+	a.soon("etcd-member", v1.OutcomeHealthy)
 }
 
 // workload runs the script on the Nodes that have a label of its name. The machine's /var/lib/flags is in it as /flags.
@@ -92,9 +99,8 @@ const idle = "sleep 9999"
 func TestOnKubeadm(t *testing.T) {
 	cluster := lab.KubeadmForTest(t, cmp.Or(*release, lab.Current))
 	a := adminOf(t, cluster)
-	var healthy *report
 	together(t, map[string]func(*testing.T){
-		"control planes join": func(t *testing.T) { healthy = adminOf(t, cluster).growTo3() },
+		"control planes join": func(t *testing.T) { adminOf(t, cluster).grow(3) },
 		"worker joins":        func(t *testing.T) { adminOf(t, cluster).join(5, true) },
 	})
 	if t.Failed() {
@@ -106,25 +112,34 @@ func TestOnKubeadm(t *testing.T) {
 	a.do("label node host2 db=here")
 	t.Run("while all is well", func(t *testing.T) { whileAllIsWell(adminOf(t, cluster)) })
 
-	id := healthy.Etcd.Members[2].ID
-	a.etcdctl("--endpoints " + strings.Join(slices.Concat(healthy.Etcd.Members[0].ClientURLs, healthy.Etcd.Members[1].ClientURLs, healthy.Etcd.Members[2].ClientURLs), ",") + " move-leader " + id)
+	healthy := a.fix("etcd-member", v1.OutcomeHealthy)
+	leader := healthy.Etcd.Members[slices.IndexFunc(healthy.Etcd.Members, func(member v1.EtcdMember) bool { return member.Leader })]
+	a.etcdctl("--endpoints " + leader.ClientURLs[0] + " move-leader " + healthy.Etcd.Members[2].ID)
 	if !a.fix("etcd-member", v1.OutcomeHealthy).Etcd.Members[2].Leader {
 		t.Fatal("host 3 does not lead")
 	}
 	a.must(a.PowerOff(t.Context(), 3))
+	together(t, map[string]func(*testing.T){
+		"host 3": func(t *testing.T) { replaceHost3(t, cluster) },
+		"host 5": func(t *testing.T) {
+			badNode(adminOf(t, cluster), 5)
+			deletedWhileRunning(adminOf(t, cluster))
+		},
+	})
+}
+
+func replaceHost3(t *testing.T, cluster *lab.Kubeadm) {
 	together(t, map[string]func(*testing.T){
 		"a replacement cannot join": func(t *testing.T) {
 			if output, err := cluster.Join(t.Context(), 4, false); err == nil || !strings.Contains(output, "error execution phase check-etcd") {
 				t.Errorf("%v\n%s", err, output)
 			}
 		},
-		"dead node": func(t *testing.T) { deadNode(adminOf(t, cluster)) },
-		"bad node":  func(t *testing.T) { badNode(adminOf(t, cluster)) },
+		"its pods move": func(t *testing.T) { deadNode(adminOf(t, cluster)) },
 	})
-
-	a.screen("etcd-member")
-	a.fix("etcd-member --apply --yes", v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("its target to be named (host3)", "its Node has been deleted")
-	repair := a.fix("etcd-member host3 --apply --yes", v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).says("kubeadm token create", "on node/host1")
+	a := adminOf(t, cluster)
+	repair := a.fix("etcd-member host3 --apply --yes", v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).
+		says("its Node has been deleted", "kubeadm token create", "on node/host1")
 	a.equal(a.members(), "host1 host2")
 	together(t, map[string]func(*testing.T){
 		"the replacement joins": func(t *testing.T) { adminOf(t, cluster).join(4, false) },
@@ -162,8 +177,6 @@ func whileAllIsWell(a *admin) {
 func deadNode(a *admin) {
 	a.soon("etcd-member host3 --apply --yes", v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("needs --accept-risk live-member")
 	a.awaitReadiness(3, "Unknown")
-	a.screen("node host3")
-	a.fix("node host3 --apply --yes", v1.OutcomeRefused, v1.CodeNodeSilent, v1.CodeEtcdMemberDead).says("needs --accept-risk node-is-off", "kubectl fix etcd-member")
 	a.awaitPods("db", "Running host3")
 
 	// The member is a problem that this command leaves to the other.
@@ -171,26 +184,34 @@ func deadNode(a *admin) {
 	a.equal(string(release.finding(v1.CodeNodeSilent).Result), "repaired")
 	a.awaitPods("db", "Running host2")
 	a.fix("node host3 --apply --yes --accept-risk node-is-off --remedy delete-node", v1.OutcomeIncomplete, v1.CodeNodeOutOfService, v1.CodeEtcdMemberDead)
-	a.fix("node host3", v1.OutcomeProblems, v1.CodeEtcdMemberDead)
+	a.equal(a.do("get node host3 --ignore-not-found")+a.do("get pods -A --field-selector spec.nodeName=host3"), "")
 }
 
-// badNode fails a new pod where an older one still serves. Then its owner deletes the Node.
-func badNode(a *admin) {
+// badNode fails a new pod where an older one still serves.
+func badNode(a *admin, number int) {
 	const fussy = "test ! -e /flags/bad && " + idle
-	a.runOn("host5", "Deployment", "older", fussy)
+	host := fmt.Sprint("host", number)
+	a.runOn(host, "Deployment", "older", fussy)
 	a.runOn("host1", "Deployment", "web", fussy)
-	a.on(5, "touch /var/lib/flags/bad")
+	a.on(number, "touch /var/lib/flags/bad")
 	a.do("label node host1 web-")
-	a.do("label node host5 web=here")
+	a.do("label node " + host + " web=here")
 	a.do("scale deployment web --replicas 2")
-	a.soon("node host5", v1.OutcomeProblems, v1.CodeNodeFailsPods)
+	a.eventually(func() error {
+		_, err := a.run("node "+host, v1.OutcomeProblems, []v1.Code{v1.CodeNodeFailsPods})
+		if restarts := a.do("get pods -l app=web --field-selector spec.nodeName=" + host + " -o jsonpath={..restartCount}"); restarts < "2" {
+			return fmt.Errorf("%q restarts are not a loop yet", restarts)
+		}
+		return err
+	})
 	a.do("label node host1 web=here")
-	a.screen("node host5")
-	a.soon("node host5 --apply --yes", v1.OutcomeRepaired, v1.CodeNodeFailsPods)
+	a.fix("node "+host+" --apply --yes", v1.OutcomeRepaired, v1.CodeNodeFailsPods)
 	a.awaitPods("web", "Running Running host1 host1")
-	a.awaitPods("older", "Running host5")
-	a.equal(a.do("get node host5 -o jsonpath={.spec.unschedulable}"), "true")
+	a.awaitPods("older", "Running "+host)
+	a.equal(a.do("get node "+host+" -o jsonpath={.spec.unschedulable}"), "true")
+}
 
+func deletedWhileRunning(a *admin) {
 	a.do("delete node host5")
 	a.fix("node host5", v1.OutcomeProblems, v1.CodeNodeDeletedWithPods).says("deleting a Node drains nothing")
 	log := " --from " + filepath.Join(a.Logs(5), "kubelet.log")
@@ -201,33 +222,26 @@ func badNode(a *admin) {
 	a.soon("node host5"+log, v1.OutcomeHealthy)
 }
 
-// TestOnOldKubeadm also runs etcdctl 3.4 in a pod, and releases a pod where Kubernetes ignores the taint.
+// TestOnOldKubeadm retires a control-plane host, and finds it still listed afterwards. It also
+// covers etcdctl 3.4 in a pod, the Eviction API in beta, and a Kubernetes that ignores the taint.
 func TestOnOldKubeadm(t *testing.T) {
 	a := adminOf(t, lab.KubeadmForTest(t, withClusterStatus))
-	a.growTo3()
-	a.runOn("host3", "StatefulSet", "db", idle)
-	a.do("label node host2 db=here")
-	status := func() string {
-		return a.do("get configmap kubeadm-config -n kube-system -o jsonpath={.data.ClusterStatus}")
-	}
-	before := status()
-	a.contains(before, "host3:")
+	a.grow(2)
+	const read = "get configmap kubeadm-config -n kube-system -o jsonpath={.data.ClusterStatus}"
+	const entry = "  host2:\n    advertiseAddress: 10.77.0.12\n    bindPort: 6443\n"
+	before := a.do(read)
+	a.contains(before, entry)
+	badNode(a, 2)
 
-	a.must(a.PowerOff(t.Context(), 3))
-	a.awaitReadiness(3, "Unknown")
-	a.screen("etcd-member host3")
-	a.fix("etcd-member host3"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).says("The snapshot is")
-	a.equal(a.members(), "host1 host2")
-	a.equal(status(), strings.Replace(before, "  host3:\n    advertiseAddress: 10.77.0.13\n    bindPort: 6443\n", "", 1))
-	a.equal(a.changes(), "delete pods/etcd-host3, patch configmaps/kubeadm-config")
+	a.fix("etcd-member host2"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberHealthy).says("The snapshot is /var/lib/etcd/")
+	a.equal(a.members(), "host1")
+	a.must(a.PowerOff(t.Context(), 2))
+	a.do("delete node host2")
+	a.do("delete pod etcd-host2 -n kube-system --force --ignore-not-found") // or Kubernetes does, within a minute
+	a.fix("etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeStaleClusterStatus)
+	a.equal(a.do(read), strings.Replace(before, entry, "", 1))
 
-	a.fix("node host3 --apply --yes --accept-risk node-is-off", v1.OutcomeRepaired, v1.CodeNodeSilent).offers(v1.CodeNodeSilent, "revive-node release-pods(node-is-off) delete-node(node-is-off)")
-	a.awaitPods("db", "Running host2")
-
-	// This is what is left if the member is removed by hand.
-	a.do("patch configmap kubeadm-config -n kube-system -p", fmt.Sprintf(`{"data":{"ClusterStatus":%q}}`, before))
-	a.fix("etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeStaleClusterStatus, v1.CodeEtcdJoinReplacement)
-	if strings.Contains(status(), "host3") {
-		t.Error(status())
-	}
+	a.apply("{apiVersion: v1, kind: Node, metadata: {name: silent}}", pod("held", "silent", "", ""))
+	a.fix("node silent"+applyOff, v1.OutcomeRepaired, v1.CodeNodeSilent).offers(v1.CodeNodeSilent, "revive-node release-pods(node-is-off) delete-node(node-is-off)")
+	a.equal(a.do("get pod held --ignore-not-found"), "")
 }

@@ -91,22 +91,28 @@ func stackedEtcd(o *operator) {
 	o.must(p.Launch(p.Members[2]))
 	o.soon("etcd-member cp-m3 --apply --yes", v1.OutcomeRefused, v1.CodeEtcdMemberHealthy).says("needs --accept-risk live-member")
 
-	// The member is removed by hand, and kubeadm's records stay.
-	p.ctl("member", "remove", o.fix("etcd-member", v1.OutcomeHealthy).Etcd.Members[2].ID)
-	const live = "apiEndpoints:\n  cp-m1:\n    advertiseAddress: 192.0.2.1\n"
-	const rest = "apiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterStatus\n"
-	status := live + "  cp-m3:\n    advertiseAddress: 192.0.2.3\n" + rest
-	o.do("create configmap -n kube-system kubeadm-config --from-literal", "ClusterStatus="+status)
-	o.setReady("cp-m3", "True", time.Hour)
-	o.soon("etcd-member", v1.OutcomeHealthy, v1.CodeEtcdJoinReplacement)
-	o.setReady("cp-m3", "Unknown", time.Minute)
-	repair := o.fix("etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeStaleMirrorPod, v1.CodeStaleClusterStatus, v1.CodeEtcdJoinReplacement)
-	o.equal(o.changes(), "patch configmaps/kubeadm-config, delete pods/etcd-m3")
+	// The removal takes kubeadm's records of the member along.
 	const read = "get configmap -n kube-system kubeadm-config -o jsonpath={.data.ClusterStatus}"
-	o.equal(o.do(read)+"\n", live+rest)
+	const live, rest = "apiEndpoints:\n  cp-m1:\n    advertiseAddress: 192.0.2.1\n", "apiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterStatus"
+	status := live + "  m3:\n    advertiseAddress: 192.0.2.3\n" + rest
+	o.do("create configmap -n kube-system kubeadm-config --from-literal", "ClusterStatus="+status)
+	o.fix("etcd-member", v1.OutcomeHealthy)
+	p.Members[2].Kill()
+	repair := o.fix("etcd-member m3 --apply --yes", v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement)
+	o.equal(p.listed()+", "+o.changes(), "m1 m2, delete pods/etcd-m3, patch configmaps/kubeadm-config")
+	o.equal(o.do(read), live+rest)
 	o.flags = nil
-	o.fix("undo "+repair.Run.ID+" --apply --yes", v1.OutcomeIncomplete, v1.CodeUndoable, v1.CodeNotUndoable)
-	o.equal(o.do(read)+"\n", status)
+	o.fix("undo "+repair.Run.ID+" --apply --yes", v1.OutcomeIncomplete, v1.CodeUndoable, v1.CodeNotUndoable, v1.CodeNotUndoable)
+	o.equal(o.do(read), status)
+
+	// Now etcd is clean, and the records are back. A mirror pod is stale only without its kubelet.
+	o.flags = p.flags
+	o.stack(p.Members[2], "True")
+	o.setReady("cp-m3", "True", time.Hour)
+	o.fix("etcd-member", v1.OutcomeProblems, v1.CodeStaleClusterStatus, v1.CodeEtcdJoinReplacement)
+	o.setReady("cp-m3", "Unknown", time.Minute)
+	o.fix("etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeStaleMirrorPod, v1.CodeStaleClusterStatus, v1.CodeEtcdJoinReplacement)
+	o.equal(o.names("pods -n kube-system")+"\n"+o.do(read), "etcd-m1 etcd-m2\n"+live+rest)
 }
 
 func joinOrLeftover(o *operator) {

@@ -192,13 +192,27 @@ YAML
 }
 
 join() {
-  local n=$1 command role=()
+  local n=$1 command key
   boot "$n"
   read -ra command <<<"$(on 1 kubeadm token create --print-join-command 2>/dev/null | tr -d '\\\n')"
+  command+=(--cri-socket "unix://$socket")
   if [[ ${2:-} != worker ]]; then
-    role=(--control-plane --certificate-key "$(on 1 kubeadm init phase upload-certs --upload-certs --config "$lab/init.yaml" 2>/dev/null | tail -1)")
+    key=$(on 1 kubeadm init phase upload-certs --upload-certs --config "$lab/init.yaml" 2>/dev/null | tail -1)
+    command+=(--control-plane --certificate-key "$key")
+    # The same as a file, which alone can halve the two minutes that kubeadm waits for a dead etcd member.
+    if grep -q kubeadm.k8s.io/v1beta4 "$lab/init.yaml"; then
+      cat >"$lab/join$n.yaml" <<YAML
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: JoinConfiguration
+discovery: {bootstrapToken: {apiServerEndpoint: "${command[2]}", token: "${command[4]}", caCertHashes: ["${command[6]}"]}}
+controlPlane: {certificateKey: "$key"}
+nodeRegistration: {criSocket: "unix://$socket"}
+timeouts: {etcdAPICall: 1m}
+YAML
+      command=(kubeadm join --config "$lab/join$n.yaml")
+    fi
   fi
-  on "$n" "${command[@]}" "${role[@]}" --cri-socket "unix://$socket" --ignore-preflight-errors all
+  on "$n" "${command[@]}" --ignore-preflight-errors all
 }
 
 down() {
