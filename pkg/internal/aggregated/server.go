@@ -59,6 +59,8 @@ func (q *inquest) cause(ctx context.Context) cause {
 		return q.wrongPort()
 	case q.behind.Stopped != nil:
 		return cause{code: v1.CodeAPIServiceBackendStopped, clause: "its server is scaled to zero", remedy: workload.Start(remedyStartBackend, *q.behind.Stopped)}
+	case !q.behind.IsUp && len(q.servers()) == 1 && q.says("connection refused") && q.inventory.Health(ctx, q.servers()[0]).State == workload.ScaledToZero:
+		return cause{code: v1.CodeAPIServiceBackendStopped, clause: "its server is scaled to zero", confidence: v1.Likely, remedy: workload.Start(remedyStartBackend, q.servers()[0])}
 	case q.behind.IsDown && len(q.selected) == 0 && q.isSurveyed && len(service.Spec.Selector) > 0:
 		if len(q.alike) > 0 {
 			return q.unreached("its Service selects none of its server's pods", "Make the Service's selector match the pods of "+text.Place(q.alike[0].Ref)+".")

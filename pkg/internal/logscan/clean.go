@@ -10,8 +10,9 @@ import (
 
 var (
 	colourCode = lazily("\x1b\\[[0-9;?]*[A-Za-z]")
-	secrets    = lazily(`(?i)((?:\b|_)(?:password|passwd|pwd|secret|token|api_?key|secret_?(?:access_?)?key)(?:=|\\?": ?)\\?["']?|(?:\b|_)password: |\b(?:bearer|basic) +|://[^/\s:@]+:)([^\s"'\\&@,;/]{4,}[^\s"'\\&@,;]*)`)
+	secrets    = lazily(`(?i)((?:\b|_)(?:password|passwd|pwd|secret|token|api_?key|secret_?(?:access_?)?key)(?:=|\\?": ?)\\?["']?|(?:\b|_)password: |\b(?:bearer|basic) +)([^\s"'\\&@,;/]{4,}[^\s"'\\&@,;]*)`)
 	webToken   = lazily(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
+	inAddress  = lazily(`(://[^/\s:@]*:)[^/\s@]+@`)
 	plainWord  = lazily(`^[a-z]+$|^\d+$`)
 )
 
@@ -71,7 +72,8 @@ func presentable(line []byte, around int) string {
 // blank hides what looks like a credential. It cannot know every form of one.
 func blank(words string) string {
 	const hidden = "(hidden)"
-	return secrets().ReplaceAllStringFunc(webToken().ReplaceAllString(words, hidden), func(found string) string {
+	words = inAddress().ReplaceAllString(webToken().ReplaceAllString(words, hidden), "${1}"+hidden+"@")
+	return secrets().ReplaceAllStringFunc(words, func(found string) string {
 		parts := secrets().FindStringSubmatch(found)
 		isScheme := strings.HasSuffix(parts[1], " ") && !strings.Contains(parts[1], ":")
 		if isScheme && plainWord().MatchString(parts[2]) { // "bearer token", "basic auth"
