@@ -310,6 +310,9 @@ func TestFilesAreHealthyOnlyIfADeathWouldShow(t *testing.T) {
 			t.Errorf("%s: got %+v", name, found)
 		}
 	}
+	if got := run(t, running+"\n"+web+"\n"+stopped[:50], "--offline", "--from", "-"); got.code != v1.OutcomeInconclusive.ExitCode() {
+		t.Errorf("with a line that was cut off: %+v", got)
+	}
 }
 
 // FuzzExplain feeds the analysis whatever the readers make of a changed story.

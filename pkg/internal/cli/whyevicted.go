@@ -85,6 +85,11 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 	if q.read, err = q.readFiles(bounded, reader, q.files.paths); err != nil {
 		return err
 	}
+	for _, file := range q.read {
+		if len(file.Kinds) > 0 {
+			q.setting.SkippedLines += file.SkippedLines
+		}
+	}
 	if q.flags.watch {
 		return q.follow(ctx, found, check)
 	}

@@ -28,6 +28,8 @@ type Setting struct {
 	// Files and Commands go into the commands that are printed.
 	Files    []string
 	Commands shell.Commands
+	// SkippedLines counts what could not be read in files of a known kind.
+	SkippedLines int
 	// Only, if set, picks the pods to report, and leaves out what concerns the target as a whole.
 	Only func(v1.ExplainedPod) bool
 }

@@ -150,14 +150,20 @@ func (g *Gatherer) Surroundings(ctx context.Context, withNodeEvents bool, isCuri
 	}
 }
 
-func (a *analysis) reads(withNodeEvents bool, isCurious func(namespace, name, uid string) bool) (reads []read) {
-	t, needsNodeEvents, isTraced := a.target, false, false
+// ownReads are the target itself, and the Jobs that it may have made.
+func (t Target) ownReads() (reads []read) {
 	if t.Name != "" && !t.IsPod() && (t.Namespace != "" || !t.Type.Namespaced) {
 		reads = append(reads, read{object: reference{key: subjectOf(t.kind(), t.Namespace, t.Name), apiVersion: t.Type.GroupVersion().String()}})
 	}
 	if t.isWorkload() && (t.kind() == kindCronJob || t.kind() == kindScaledJob) {
 		reads = append(reads, read{list: source.Query{Type: source.Jobs, Namespace: t.Namespace}})
 	}
+	return reads
+}
+
+func (a *analysis) reads(withNodeEvents bool, isCurious func(namespace, name, uid string) bool) (reads []read) {
+	t, needsNodeEvents, isTraced := a.target, false, false
+	reads = t.ownReads()
 	for _, l := range a.lives {
 		isAsked := a.isAskedAbout(l)
 		if !isAsked && !t.isWorkload() || !isCurious(l.namespace, l.name, l.uid) {

@@ -158,7 +158,7 @@ func (l *life) isDuring(f *fact) bool {
 	isNamesake := slices.ContainsFunc(l.owners, func(owner reference) bool {
 		return owner.key == f.about && owner.uid != "" && f.uid != "" && owner.uid != f.uid && !f.is(revised)
 	})
-	return !isNamesake && !(l.isStartExact && precedes(f.at, l.start, time.Second))
+	return !isNamesake && (!l.isStartExact || !precedes(f.at, l.start, time.Second))
 }
 
 // vanished is for a pod that is gone, or was stopped, for no reason that the evidence gives.

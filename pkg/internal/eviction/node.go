@@ -212,7 +212,8 @@ func (a *analysis) mayHaveBeenThere(l *life, lostAt evidence.Time, removal *fact
 	}
 	isRunning := len(l.facts.of(started)) > 0
 	wentSilent := a.outageAt(l.node, removal.at) != nil
-	return !(a.hasEvents && isRunning && wentSilent) && !precedes(evidence.At(a.lastSignOf(l)), lostAt, 24*time.Hour)
+	wouldBeMarked := a.hasEvents && isRunning && wentSilent
+	return !wouldBeMarked && !precedes(evidence.At(a.lastSignOf(l)), lostAt, 24*time.Hour)
 }
 
 func (a *analysis) lastSignOf(l *life) time.Time {

@@ -118,10 +118,10 @@ func (e *Evidence) Request(request evidence.Request) {
 	if len(request.Body) == 0 {
 		f.set("bodiless", "true")
 	}
-	switch {
-	case request.Resource == "pods":
+	switch request.Resource {
+	case "pods":
 		e.readPodRequest(f, request)
-	case request.Resource == "nodes":
+	case "nodes":
 		e.readNodeRequest(f, request)
 	default:
 		e.readOwnerRequest(f, request)

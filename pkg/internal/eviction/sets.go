@@ -26,7 +26,8 @@ func (a *analysis) revisionBefore(l *life, removal *fact, wasReplaced bool) *fac
 	return a.facts[set].of(revised).where(func(f *fact) bool {
 		own := l.record.labels["controller-revision-hash"]
 		isFirst := born != nil && len(facts{f}.around(born.at, 0, time.Second)) > 0 && len(a.facts[set].of(revised).around(f.at, time.Second, -1)) == 0 && f.basis == fromAudit
-		return !isFirst && (own == "" || !strings.HasSuffix(f.message, own)) && !(l.isStartExact && f.at.Before(l.start.Truncate(time.Second)))
+		isOlder := l.isStartExact && f.at.Before(l.start.Truncate(time.Second))
+		return !isFirst && !isOlder && (own == "" || !strings.HasSuffix(f.message, own))
 	}).leadingTo(removal.at, span, 0)
 }
 

@@ -78,9 +78,7 @@ func pretty(content string) string {
 	return out.String()
 }
 
-func indented(content string) string {
-	return strings.ReplaceAll(strings.TrimSpace(content), "\n", "\n  ")
-}
+var indentedYAML = strings.ReplaceAll(strings.TrimSpace(eventYAML), "\n", "\n  ")
 
 type sample struct {
 	name, kind, content string
@@ -130,8 +128,8 @@ var samples = []sample{
 	one("list whose items name no kind", files.KindObjects, pretty(`{"items":[{"metadata":{"name":"n1"}}],"kind":"NodeList"}`), "Node n1"),
 	one("empty list", files.KindObjects, pretty(`{"apiVersion":"v1","items":[],"kind":"List"}`)),
 	one("YAML documents", files.KindObjects, eventYAML+"---\n"+eventYAML+eventYAML, stopped, stopped, stopped),
-	one("YAML list", files.KindObjects, "apiVersion: v1\nitems:\n- "+indented(eventYAML)+"\n- "+indented(eventYAML)+"\nkind: List", stopped, stopped),
-	one("indented YAML", files.KindObjects, "  "+indented(eventYAML), stopped),
+	one("YAML list", files.KindObjects, "apiVersion: v1\nitems:\n- "+indentedYAML+"\n- "+indentedYAML+"\nkind: List", stopped, stopped),
+	one("indented YAML", files.KindObjects, "  "+indentedYAML, stopped),
 
 	one("table", files.KindTable, "LAST SEEN   TYPE     REASON    OBJECT    MESSAGE\n5m2s        Normal   Killing   pod/web   Stopping container app", tabled),
 	one("table row alone, quoted", files.KindTable, "> shop\t5m2s\tNormal\tKilling\tpod/web\tStopping container app", tabled),
@@ -214,7 +212,7 @@ func TestACutOffFileKeepsItsWholeRecords(t *testing.T) {
 	for name, content := range map[string]string{
 		"gzip": packed[:len(packed)-6],
 		"JSON": `{"items":[` + "\n" + pretty(eventJSON) + ",\n" + pretty(eventJSON) + ",\n" + pretty(eventJSON)[:60],
-		"YAML": "items:\n- " + indented(eventYAML) + "\n- " + indented(eventYAML) + "\n- apiVersion: v1\n  invol",
+		"YAML": "items:\n- " + indentedYAML + "\n- " + indentedYAML + "\n- apiVersion: v1\n  invol",
 	} {
 		if got, summary, err := read(t, content); err != nil || len(got) != 2 || summary.SkippedLines == 0 {
 			t.Errorf("%s: got %q, %+v, %v", name, got, summary, err)

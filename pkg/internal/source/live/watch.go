@@ -48,8 +48,7 @@ func (s *Source) Watch(ctx context.Context, query source.Query, observer source.
 			observer.Connected(nil)
 		})
 		switch code := source.StatusCode(err); {
-		case ctx.Err() != nil:
-			return nil
+		case ctx.Err() != nil: // whatever failed was only the end of the watch
 		case code == http.StatusForbidden && (!hasWorked || failures >= forbiddenTries):
 			return err
 		case code == http.StatusGone || code == http.StatusGatewayTimeout: // the version is too old, or too new after a restore
