@@ -50,7 +50,7 @@ func (k kubectl) do(t testing.TB, user, line string) string {
 func (k kubectl) apply(t testing.TB, user string, manifests ...string) {
 	t.Helper()
 	eventually(t, *patience, func() error { // a namespace's service account takes a moment
-		_, err := k.try(t, user, strings.Join(manifests, "\n---\n"), "apply -f -")
+		_, err := k.try(t, user, "---\n"+strings.Join(manifests, "\n---\n"), "apply -f -") // without the dashes, an old kubectl takes it for JSON
 		return err
 	})
 }
