@@ -157,14 +157,15 @@ func (k *check) accountMissing() {
 }
 
 // report fills in what the findings here have in common.
-func (k *check) report(about linkName, finding v1.Finding, details ...string) {
+func (k *check) report(about linkName, finding v1.Finding, details ...string) (id string) {
 	finding.Subject = cmp.Or(finding.Subject, k.ref)
 	finding.ID = repair.ID("irsa-"+string(about), finding.Subject, details...)
 	finding.Severity, finding.Confidence = cmp.Or(finding.Severity, v1.SeverityWarning), cmp.Or(finding.Confidence, v1.Proven)
 	if finding.Affected == nil {
 		finding.Affected = lists.Map(k.Pods, podRef)
 	}
-	k.Findings = append(k.Findings, finding)
+	k.Findings = lists.Distinct(append(k.Findings, finding), func(finding v1.Finding) string { return finding.ID })
+	return finding.ID
 }
 
 func podRef(pod *corev1.Pod) v1.ObjectRef { return source.Pods.Ref(pod) }

@@ -181,9 +181,6 @@ func (k *check) claimsOf(ctx context.Context, pod *corev1.Pod, wanted intent) (c
 
 func (k *check) misconfigured(owner v1.ObjectRef, fault string) {
 	k.note(broken, linkPods, "%s", fault)
-	if slices.ContainsFunc(k.Findings, func(finding v1.Finding) bool { return finding.Subject == owner }) {
-		return
-	}
 	k.report(linkPods, v1.Finding{
 		Code: v1.CodeIRSANotInjected, Subject: owner, Summary: text.Place(owner) + " does not get its AWS role", Evidence: []string{fault},
 		Remedies: []v1.Remedy{repair.Manual(remedyReconfigure, "leave both variables to the webhook", v1.ManualStep{

@@ -77,7 +77,7 @@ func (k *check) checkProvider(ctx context.Context, token iam.Token, issuer strin
 			Remedies: []v1.Remedy{repair.Manual(remedyEditIAM, "register the cluster's issuer", v1.ManualStep{
 				Text: "In account " + token.Provider.Account + ":", Command: k.cloud.Command("iam", "create-open-id-connect-provider", "--url", issuer, "--client-id-list", token.Audience),
 			})},
-		}, token.Provider.Account, token.Audience)
+		}, token.Provider.Account)
 	case !provider.IsKnown:
 		k.note(unknown, linkProvider, "the one for %s was not read", iam.IssuerID(issuer))
 	case !slices.Contains(provider.Value.Audiences, token.Audience):
@@ -109,11 +109,11 @@ func (k *check) checkTrust(arn iam.ARN, role aws.Role, caller iam.Caller) {
 		if isPossible {
 			remedy = k.trustEdit(arn, addition)
 		}
-		k.report(linkTrust, v1.Finding{
+		id := k.report(linkTrust, v1.Finding{
 			Code: v1.CodeIRSANotTrusted, Severity: k.severity(), Summary: fmt.Sprintf("role %s does not trust %s", arn.Name(), text.Place(k.ref)), Remedies: []v1.Remedy{remedy},
 		}, arn.String(), fmt.Sprint(caller))
 		if isPossible {
-			k.editedRoles[k.Findings[len(k.Findings)-1].ID] = arn
+			k.editedRoles[id] = arn
 		}
 	}
 }

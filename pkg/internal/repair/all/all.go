@@ -4,9 +4,11 @@ package all
 import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/apiservice"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/autoscaler"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/crashloop"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/etcdmember"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/finalizers"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/irsa"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/node"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/operator"
 )
@@ -19,4 +21,6 @@ var Repairs = []repair.Repair{
 	apiservice.Repair,
 	crashloop.Repair,
 	operator.Repair,
+	autoscaler.Repair,
+	irsa.Repair,
 }
