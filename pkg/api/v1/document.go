@@ -3,6 +3,8 @@
 // and prose may change.
 package v1
 
+import "time"
+
 // APIVersion is the apiVersion of every document in this package.
 const APIVersion = "kubectl-fix/v1"
 
@@ -34,6 +36,7 @@ const (
 	OutcomeRepaired     Outcome = "repaired"
 	OutcomeAbsent       Outcome = "absent"
 	OutcomeExplained    Outcome = "explained"
+	OutcomeSaved        Outcome = "saved"
 	OutcomeError        Outcome = "error"
 	OutcomeProblems     Outcome = "problems"
 	OutcomeRefused      Outcome = "refused"
@@ -44,7 +47,7 @@ const (
 // ExitCode is the process's exit code for the outcome.
 func (o Outcome) ExitCode() int {
 	switch o {
-	case OutcomeHealthy, OutcomeRepaired, OutcomeAbsent, OutcomeExplained:
+	case OutcomeHealthy, OutcomeRepaired, OutcomeAbsent, OutcomeExplained, OutcomeSaved:
 		return 0
 	case OutcomeProblems:
 		return 3
@@ -91,6 +94,8 @@ type Scope struct {
 	// Files are the paths given with --from.
 	Files   []string `json:"files,omitempty"`
 	Offline bool     `json:"offline,omitempty"`
+	// CapturedAt is set if a capture was read in place of the cluster.
+	CapturedAt time.Time `json:"capturedAt,omitzero"`
 }
 
 // Gap is something that could not be read. It is never taken as absent.

@@ -2,6 +2,9 @@ package v1
 
 import "time"
 
+// CommandTriage is the scope's command in the report of bare `kubectl fix`.
+const CommandTriage = "triage"
+
 // Report is what a diagnosis found, and what was or would be done about it.
 type Report struct {
 	Header
@@ -43,6 +46,8 @@ type Finding struct {
 	Verify []Check `json:"verify,omitempty"`
 	// Advice says how to avoid the problem next time.
 	Advice string `json:"advice,omitempty"`
+	// Next is the command that shows a root cause's repair. Only triage sets it.
+	Next   string `json:"next,omitempty"`
 	Result Result `json:"result,omitempty"`
 }
 

@@ -27,7 +27,7 @@ func (i *Inspector) deadWebhook(ctx context.Context, hook *webhook, confidence v
 	behind := i.trace(ctx, hook)
 	finding := v1.Finding{
 		ID: repair.ID("webhook", hook.configuration, hook.Name), Code: v1.CodeWebhookDead, Severity: v1.SeverityCritical,
-		Confidence: confidence, Subject: hook.configuration,
+		Confidence: confidence, Subject: hook.configuration, Workload: behind.Unready,
 		Summary: fmt.Sprintf("the admission webhook %s cannot be called, and fails closed", hook.Name),
 		Advice:  fmt.Sprintf("A bypass does not repair the webhook %s: restore its server, or remove it.", hook.Name),
 	}

@@ -39,6 +39,8 @@ type Backend struct {
 	IsGone bool
 	// Stopped is its workload, if that is scaled to zero.
 	Stopped *workload.Workload
+	// Unready is its workload, if that should be running and has no ready endpoint.
+	Unready *v1.ObjectRef
 	// Namesakes are Services of that name and port in other namespaces.
 	Namesakes []Service
 	// Object is nil if the Service is missing or could not be read.
@@ -121,6 +123,8 @@ func (t *Tracer) existing(ctx context.Context, service *corev1.Service) Backend 
 		found.Evidence = append(found.Evidence, health.Detail)
 		if health.State == workload.ScaledToZero {
 			found.Stopped = &w
+		} else {
+			found.Unready = &w.Ref
 		}
 	}
 	return found

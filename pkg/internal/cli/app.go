@@ -25,6 +25,8 @@ type app struct {
 	cluster *clusterFlags
 	etcd    etcdFlags
 	output  string
+	// replay is set once a capture has been read.
+	replay *replay
 	// outcome stays empty after help.
 	outcome v1.Outcome
 }

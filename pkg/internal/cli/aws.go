@@ -135,6 +135,9 @@ func (a *app) equipAWS(ctx context.Context, f *awsFlags, job *engine.Job) (err e
 	}
 	ctx, cancel := context.WithTimeout(ctx, job.Timeout)
 	defer cancel()
+	if f.paths, err = a.openCaptureAmong(f.paths); err != nil {
+		return err
+	}
 	var kept *saved.Files
 	if job.Scope.Files = f.paths; len(f.paths) > 0 {
 		if kept, err = a.readAWSFiles(ctx, f.paths); err != nil {

@@ -36,10 +36,14 @@ func addClusterFlags(to *pflag.FlagSet) *clusterFlags {
 type session struct {
 	connection               *kube.Connection
 	context, user, namespace string
+	// time is that of a capture.
+	time time.Time
 }
 
 func (s *session) now() time.Time {
-	if s.connection == nil {
+	if !s.time.IsZero() {
+		return s.time
+	} else if s.connection == nil {
 		return time.Now()
 	}
 	return s.connection.Now()

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -28,20 +29,19 @@ func Fix(ctx context.Context, args []string, streams terminal.Streams) int {
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fix"},
 		Short:       "Find the root cause of a fault, and repair it",
 		Long: `Finds the root cause of a fault, shows the evidence, and proposes the smallest
-safe repair. Nothing changes without --apply. All of kubectl's connection flags
-work here, after the word "fix".`,
-		Example: "  kubectl fix finalizers ns/shop\n  kubectl fix finalizers ns/shop --apply\n  kubectl fix history",
-		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a command: `kubectl fix --help` lists them")
-		},
+safe repair. With no command, it checks the whole cluster, ranks the causes and
+names the command for each. Nothing changes without --apply. All of kubectl's
+connection flags work here, after the word "fix".`,
+		Example: "  kubectl fix\n  kubectl fix finalizers ns/shop\n  kubectl fix finalizers ns/shop --apply\n  kubectl fix history",
 	}
 	a := newApp(root, streams)
+	a.addTriage(root)
 	for _, each := range all.Repairs {
 		root.AddCommand(a.repairCommand(each))
 	}
-	root.AddCommand(a.applyCommand(), a.historyCommand(), a.undoCommand())
+	root.AddCommand(a.captureCommand(), a.applyCommand(), a.historyCommand(), a.undoCommand())
 	return a.execute(ctx, root, args, func(command *cobra.Command, header v1.Header) any {
-		if command != root {
+		if header.Scope.Command = v1.CommandTriage; command != root {
 			header.Scope.Command = command.Name()
 		}
 		if header.Kind = v1.KindReport; command.Name() == "history" {
@@ -59,9 +59,14 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 	if of.TakesEtcd {
 		a.etcd.add(command.Flags())
 	}
-	saved := &fileFlags{}
-	if of.LogKey != nil || of.ReadsAnyLog {
+	saved, captures := &fileFlags{}, &captureFlags{}
+	switch {
+	case of.LogKey != nil || of.ReadsAnyLog:
 		saved = addFileFlags(command.Flags())
+	case of.TakesAWS:
+		addImpliedOffline(command.Flags(), &captures.offline)
+	default:
+		captures = addCaptureFlags(command.Flags())
 	}
 	cloud := awsFlagsOf(command.Flags(), of)
 	if of.Arguments == "" {
@@ -81,6 +86,9 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 		if err := a.equipAWS(command.Context(), cloud, job); err != nil {
 			return err
 		}
+		if err := a.openOnlyCapture(captures); err != nil {
+			return err
+		}
 		if job.Diagnose = of.Diagnose; of.TakesEtcd {
 			job.IfUnreachable = "If etcd has lost its quorum, no API server can answer: ask etcd itself, with --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"
 		}
@@ -96,7 +104,7 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 }
 
 func (a *app) readLogs(ctx context.Context, saved *fileFlags, of repair.Repair, job *engine.Job) error {
-	reader, err := saved.reader(a.streams)
+	reader, err := a.fileReader(saved)
 	if err != nil || len(saved.paths) == 0 {
 		return err
 	}
@@ -125,9 +133,25 @@ var repeated = []string{
 	"aws", "aws-profile", "aws-region", "other-context", "cluster-name", "role-arn",
 }
 
-// run connects, does the job and prints its report. If useNamespace is set, it gets the current namespace first.
+// finished is a job's report, with what printing it needs.
+type finished struct {
+	*v1.Report
+	now              time.Time
+	hasShownFindings bool
+}
+
+// run does the job and prints its report.
 func (a *app) run(command *cobra.Command, args []string, job *engine.Job, useNamespace func(string) error) error {
-	s, err := a.connect(job.Scope)
+	report, err := a.do(command, args, job, useNamespace)
+	if err != nil {
+		return err
+	}
+	return a.print(report)
+}
+
+// do connects, and does the job. If useNamespace is set, it gets the current namespace first.
+func (a *app) do(command *cobra.Command, args []string, job *engine.Job, useNamespace func(string) error) (finished, error) {
+	s, err := a.connect(job)
 	if err == nil {
 		job.Etcd, err = a.etcd.client(s.connection)
 	}
@@ -135,9 +159,9 @@ func (a *app) run(command *cobra.Command, args []string, job *engine.Job, useNam
 		err = useNamespace(s.namespace)
 	}
 	if err != nil {
-		return err
+		return finished{}, err
 	}
-	job.Connection, job.Context, job.User, job.Commands = s.connection, s.context, s.user, a.cluster.commands()
+	job.Connection, job.Context, job.User, job.Commands = s.connection, s.context, s.user, a.commands()
 	job.Scope.EtcdEndpoints = job.Etcd.Endpoints()
 	job.Arguments = slices.Concat([]string{command.Name()}, args, changedFlags(command.Flags(), func(flag *pflag.Flag) bool { return slices.Contains(repeated, flag.Name) }))
 	job.Progress = terminal.Progress(a.streams.Err)
@@ -148,13 +172,14 @@ func (a *app) run(command *cobra.Command, args []string, job *engine.Job, useNam
 
 	report := job.Run(command.Context())
 	job.Progress("")
-	a.outcome = report.Outcome
-	return a.print(report, a.style(s.now()), asker.HasShownFindings)
+	return finished{report, s.now(), asker.HasShownFindings}, nil
 }
 
 // connect returns a session without a connection where the run can do without a cluster.
-func (a *app) connect(scope v1.Scope) (*session, error) {
-	if scope.Offline {
+func (a *app) connect(job *engine.Job) (*session, error) {
+	if a.replay != nil {
+		return a.useReplay(job)
+	} else if job.Scope.Offline {
 		return &session{}, nil
 	}
 	s, err := a.cluster.connect()
@@ -164,7 +189,9 @@ func (a *app) connect(scope v1.Scope) (*session, error) {
 	return s, err
 }
 
-func (a *app) print(report *v1.Report, style render.Style, hasShownFindings bool) error {
+func (a *app) print(job finished) error {
+	report, style := job.Report, a.style(job.now)
+	a.outcome = report.Outcome
 	isOnScreen := terminal.Is(a.streams.Out) && !style.Format.IsData()
 	hasNothingToShow := report.Outcome == v1.OutcomeError && len(report.Findings) == 0
 	if report.Message != "" && (!isOnScreen || hasNothingToShow) {
@@ -173,7 +200,7 @@ func (a *app) print(report *v1.Report, style render.Style, hasShownFindings bool
 	switch {
 	case hasNothingToShow && !style.Format.IsData():
 		return nil
-	case hasShownFindings && isOnScreen && style.Format == render.Tree:
+	case job.hasShownFindings && isOnScreen && style.Format == render.Tree:
 		if _, err := a.streams.Out.Write([]byte("\n")); err != nil {
 			return err
 		}

@@ -33,8 +33,8 @@ func addFileFlags(set *pflag.FlagSet) *fileFlags {
 	return f
 }
 
-// reader checks the flags. The caller gives it a sink.
-func (f *fileFlags) reader(streams terminal.Streams) (*files.Reader, error) {
+// fileReader checks the flags, and takes a capture out of them. The caller gives it a sink.
+func (a *app) fileReader(f *fileFlags) (*files.Reader, error) {
 	zone, err := time.LoadLocation(f.zone)
 	switch {
 	case err != nil:
@@ -44,7 +44,8 @@ func (f *fileFlags) reader(streams terminal.Streams) (*files.Reader, error) {
 	case f.offline && len(f.paths) == 0:
 		return nil, errors.New("--offline needs evidence: give it with --from")
 	}
-	return &files.Reader{Stdin: streams.In, Zone: zone}, nil
+	f.paths, err = a.openCaptureAmong(f.paths)
+	return &files.Reader{Stdin: a.streams.In, Zone: zone}, err
 }
 
 // readFiles shows its progress, and warns of what it had to skip.

@@ -54,13 +54,14 @@ type question struct {
 	scope   v1.Scope
 	setting eviction.Setting
 	target  eviction.Target
-	// source is nil offline.
-	source *live.Source
+	// source is nil offline, and live also with a capture.
+	source source.Source
+	live   *live.Source
 	read   []v1.EvidenceFile
 }
 
 func (q *question) answer(ctx context.Context, args []string) (err error) {
-	reader, err := q.files.reader(q.streams)
+	reader, err := q.fileReader(q.files)
 	if err != nil {
 		return err
 	}
@@ -111,25 +112,30 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 func (q *question) prepare(ctx context.Context) (err error) {
 	q.setting = eviction.Setting{Offline: q.files.offline, Files: q.files.paths, Commands: q.cluster.commands()}
 	namespace := *q.cluster.Namespace
-	var from source.Source
-	if !q.files.offline {
+	if q.replay != nil {
+		if q.flags.watch || q.flags.record != "" {
+			return errors.New("--watch and --record need a cluster: leave out the capture")
+		}
+		q.replay.note(&q.scope)
+		q.source, namespace, q.setting.Cluster, q.setting.Offline = q.replay, q.replayNamespace(), q.replay.Cluster, false
+	} else if !q.files.offline {
 		s, err := q.cluster.connect()
 		if err != nil {
 			return err
 		}
-		q.source, namespace = live.New(s.connection), s.namespace
-		q.setting.Cluster, err = q.source.Identify(ctx)
-		if q.setting.Cluster.Name, from = s.context, q.source; err != nil {
+		q.live, namespace = live.New(s.connection), s.namespace
+		q.setting.Cluster, err = q.live.Identify(ctx)
+		if q.setting.Cluster.Name, q.source = s.context, q.live; err != nil {
 			return err
 		}
 	}
-	q.target, err = q.flags.target(ctx, &q.scope, namespace, from)
+	q.target, err = q.flags.target(ctx, &q.scope, namespace, q.source)
 	return err
 }
 
 func (q *question) follow(ctx context.Context, found *eviction.Evidence, check func() error) error {
 	isFirst := true
-	follower := &follow.Follower{Source: q.source, Target: q.target, Evidence: found, Setting: q.setting, Warn: q.warn, Check: check}
+	follower := &follow.Follower{Source: q.live, Target: q.target, Evidence: found, Setting: q.setting, Warn: q.warn, Check: check}
 	follower.Report = func(explanation *v1.Explanation) error {
 		if explanation.Scope = q.scope; isFirst {
 			explanation.Files, explanation.Next = q.read, nil

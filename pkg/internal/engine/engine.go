@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/capture"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/execute"
@@ -31,6 +32,8 @@ type Job struct {
 	// Connection is nil offline, and may be if Etcd has endpoints of its own.
 	Connection *kube.Connection
 	Etcd       etcd.Client
+	// Capture, if set, is read in place of both.
+	Capture *capture.Capture
 	// Context and User are the kubeconfig's names.
 	Context, User string
 
@@ -49,8 +52,10 @@ type Job struct {
 	// Arguments repeat the command, without the flags that decide what is applied.
 	Arguments []string
 
-	Apply bool
-	Yes   bool
+	// OnlyLooks ends the job with the diagnosis.
+	OnlyLooks bool
+	Apply     bool
+	Yes       bool
 	// Guide is nil where nobody can be asked.
 	Guide      Guide
 	Preference plan.Preference
@@ -118,6 +123,10 @@ func (j *Job) run(ctx context.Context) error {
 	if err := j.look(ctx); err != nil {
 		return err
 	}
+	if j.OnlyLooks || j.Capture != nil {
+		j.report.Outcome = j.outcomeWithoutWrites()
+		return nil
+	}
 	if j.Apply {
 		return j.apply(ctx)
 	}
@@ -157,6 +166,10 @@ func (timedOut) Unwrap() error   { return context.DeadlineExceeded }
 func (j *Job) identify(ctx context.Context) error {
 	ctx, cancel := j.bounded(ctx)
 	defer cancel()
+	if j.Capture != nil {
+		j.report.Cluster = j.Capture.Cluster
+		return j.checkCluster(j.Capture.Cluster)
+	}
 	if j.Connection == nil {
 		j.unreachable = source.ErrNoCluster
 		return j.checkCluster(v1.Cluster{})
@@ -180,6 +193,9 @@ func (j *Job) identify(ctx context.Context) error {
 }
 
 func (j *Job) newSource() source.Source {
+	if j.Capture != nil {
+		return j.Capture
+	}
 	if j.unreachable != nil {
 		return source.Unreachable{Reason: j.unreachable}
 	}
@@ -245,9 +261,14 @@ func (j *Job) diagnose(ctx context.Context, typeDidExist bool) (repair.Result, e
 	phase, cancel := j.bounded(ctx)
 	defer cancel()
 	j.executor = execute.New(j.Connection, j.Etcd)
-	result, err := j.Diagnose(phase, j.newSource(), repair.Request{
-		Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse, Etcd: j.Etcd, Logs: j.Logs, Scanned: j.Scanned, AWS: j.AWS, Others: j.Others,
-	})
+	request := repair.Request{
+		Scope: j.Scope, Commands: j.Commands, Rehearse: j.executor.Rehearse, Etcd: j.Etcd, Logs: j.Logs, Scanned: j.Scanned,
+		AWS: j.AWS, AWSFlags: j.EvidenceFlags, Others: j.Others,
+	}
+	if j.Capture != nil {
+		request.Rehearse, request.Etcd = j.Capture.Rehearse, j.Capture.Etcd()
+	}
+	result, err := j.Diagnose(phase, j.newSource(), request)
 	if typeDidExist && errors.Is(err, source.ErrUnknownType) {
 		result, err = repair.Result{Absent: true}, nil
 	}
@@ -268,6 +289,9 @@ func normalized(result repair.Result) repair.Result {
 			remedy := &finding.Remedies[k]
 			remedy.Risks = risk.Union(remedy.Risks)
 		}
+	}
+	if result.IsRanked {
+		return result
 	}
 	order := []v1.Severity{v1.SeverityCritical, v1.SeverityWarning, v1.SeverityInfo}
 	slices.SortStableFunc(result.Findings, func(a, b v1.Finding) int {

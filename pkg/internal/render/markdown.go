@@ -60,6 +60,9 @@ func (t ticket) tree(b, above *branch, indent string) {
 	for _, evidence := range b.evidence() {
 		t.printf("%s  - *%s*", indent, inert(strings.TrimSpace(evidence)))
 	}
+	for _, effect := range b.effects() {
+		t.printf("%s  - %s", indent, inert(effect))
+	}
 	for _, child := range b.children {
 		t.tree(child, b, indent+"  ")
 	}
@@ -80,19 +83,27 @@ func (t ticket) remedies(remedies []v1.Remedy) {
 	}
 }
 
+func (t ticket) findings(findings []v1.Finding) {
+	for i, root := range forest(findings, true) {
+		t.heading(fmt.Sprintf("Finding %d", i+1))
+		t.tree(root, nil, "")
+		t.remedies(openRemedies(root.allFindings()))
+	}
+}
+
 func markdownReport(report *v1.Report, style Style) *page {
 	t := ticket{&page{Style: style}}
 	t.printf("## kubectl fix %s: %s\n", inert(report.Scope.Command), report.Outcome)
-	t.bullets([]string{"Cluster: " + clusterName(report.Cluster), "Scope: " + scopeName(report.Scope), "Time: " + style.Now.UTC().Format(time.RFC3339)})
+	t.bullets([]string{"Cluster: " + clusterName(report.Cluster) + asCaptured(report.Scope), "Scope: " + scopeName(report.Scope), "Time: " + style.Now.UTC().Format(time.RFC3339)})
 	if report.Etcd != nil {
 		t.heading("etcd")
 		t.table(memberTable(report.Etcd, true))
 		t.printf("\n%s.", quorumLine(report.Etcd.Quorum))
 	}
-	for i, root := range forest(report.Findings, true) {
-		t.heading(fmt.Sprintf("Finding %d", i+1))
-		t.tree(root, nil, "")
-		t.remedies(openRemedies(root.allFindings()))
+	if report.Scope.Command == v1.CommandTriage {
+		t.causes(report.Findings)
+	} else {
+		t.findings(report.Findings)
 	}
 	if len(report.Steps) > 0 {
 		t.heading("Steps")

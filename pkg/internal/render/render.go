@@ -62,8 +62,14 @@ func Report(out io.Writer, report *v1.Report, style Style) error {
 		return markdownReport(report, style).flush(out)
 	default:
 		p := &page{Style: style}
-		p.findings(report)
-		p.steps(report)
+		if report.Scope.Command == v1.CommandTriage {
+			p.causes(report)
+			p.paragraph()
+			p.cluster(report)
+		} else {
+			p.findings(report)
+			p.steps(report)
+		}
 		p.conclusion(report)
 		return p.flush(out)
 	}

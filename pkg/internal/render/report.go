@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
@@ -21,10 +22,21 @@ func clusterName(cluster v1.Cluster) string {
 	return fmt.Sprintf("%s (%s)", cluster.Name, cluster.Server)
 }
 
-func (p *page) findings(report *v1.Report) {
-	if name := clusterName(report.Cluster); name != "" {
-		p.line(plain, "Cluster: "+name)
+func asCaptured(scope v1.Scope) string {
+	if scope.CapturedAt.IsZero() {
+		return ""
 	}
+	return ", as captured at " + scope.CapturedAt.Format(time.RFC3339)
+}
+
+func (p *page) cluster(report *v1.Report) {
+	if name := clusterName(report.Cluster); name != "" {
+		p.line(plain, "Cluster: "+name+asCaptured(report.Scope))
+	}
+}
+
+func (p *page) findings(report *v1.Report) {
+	p.cluster(report)
 	p.members(report.Etcd)
 	if p.Format == Table {
 		p.findingTable(report.Findings)
@@ -199,8 +211,13 @@ func verdict(report *v1.Report) []string {
 		}
 	case v1.OutcomeProblems:
 		lines = []string{rehearsalSummary(report.Steps) + "Nothing was changed."}
+		if report.Scope.Command == v1.CommandTriage {
+			lines = []string{triageVerdict(report)}
+		}
 	case v1.OutcomeRefused:
 		lines = []string{"Refused: " + report.Message + ".", "Nothing was changed."}
+	case v1.OutcomeSaved:
+		lines, lead = []string{"Saved " + scopeName(report.Scope) + " as " + text.Some(report.Scope.Files) + "."}, "To read it:"
 	case v1.OutcomeRepaired:
 		lines = []string{"Repaired and verified."}
 	case v1.OutcomeIncomplete:
@@ -216,6 +233,9 @@ func verdict(report *v1.Report) []string {
 
 func afterword(report *v1.Report) []string {
 	lines := lists.Unique(lists.Filter(lists.Map(report.Findings, func(finding v1.Finding) string { return finding.Advice }), func(advice string) bool { return advice != "" }))
+	if report.Scope.Command == v1.CommandTriage {
+		lines = nil
+	}
 	if report.Run != nil {
 		lines = append([]string{"This run is " + report.Run.ID + " in `kubectl fix history`."}, lines...)
 	}
@@ -232,6 +252,8 @@ func scopeName(scope v1.Scope) string {
 		return "cluster-autoscaler"
 	case scope.Command == "node":
 		return "the cluster's nodes"
+	case scope.Command == "apiservice":
+		return "the aggregated APIs"
 	case scope.Name != "":
 		return scope.Type + "/" + scope.Name
 	case scope.AllNamespaces && scope.Type == "":
@@ -240,6 +262,10 @@ func scopeName(scope v1.Scope) string {
 		return scope.Type + " in the whole cluster"
 	case scope.Type != "":
 		return scope.Type + " (namespace " + scope.Namespace + ")"
+	case scope.Command == "crashloop" && len(scope.Files) > 0 && scope.CapturedAt.IsZero():
+		return text.Some(scope.Files)
+	case scope.Command == "crashloop" || scope.Command == "irsa":
+		return "namespace " + scope.Namespace
 	default:
 		return "namespace " + scope.Namespace + " and the cluster-scoped objects"
 	}

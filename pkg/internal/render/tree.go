@@ -127,6 +127,13 @@ func (b *branch) evidence() []string {
 	return all
 }
 
+func (b *branch) effects() []string {
+	if len(b.findings) == 0 || b.findings[0].Result == v1.ResultRepaired {
+		return nil
+	}
+	return lists.Map(b.findings[0].Effects, func(effect string) string { return "effect: " + effect })
+}
+
 func (b *branch) namesNamespace(namespace string) bool {
 	if b == nil || len(b.objects) != 1 {
 		return false
@@ -174,16 +181,14 @@ func (p *page) tree(b, above *branch, first, rest string) {
 	indent := rest
 	if len(b.children) > 0 {
 		indent += "│  "
-	} else if above == nil {
+	} else if rest == "" {
 		indent += "   "
 	}
 	for _, evidence := range b.evidence() {
 		p.hanging(indent, indent+"  ", dim, evidence)
 	}
-	if len(b.findings) > 0 && b.findings[0].Result != v1.ResultRepaired {
-		for _, effect := range b.findings[0].Effects {
-			p.hanging(indent, indent+"  ", plain, "effect: "+effect)
-		}
+	for _, effect := range b.effects() {
+		p.hanging(indent, indent+"  ", plain, effect)
 	}
 	for i, child := range b.children {
 		if i < len(b.children)-1 {

@@ -45,6 +45,8 @@ type Repair struct {
 	// gets the latest. Those with an empty key are dropped.
 	LogKey   func(evidence.LogLine) string
 	Diagnose Diagnose
+	// Triage is nil if the diagnosis needs a target.
+	Triage *Triage
 }
 
 // Diagnose finds the problems in the request's scope. It returns an error only
@@ -63,7 +65,9 @@ type Request struct {
 	// Scanned are the logs given to a repair that reads any log.
 	Scanned []logscan.Summary
 	AWS     aws.Access
-	Others  []Other
+	// AWSFlags give a printed command the same access to AWS.
+	AWSFlags []string
+	Others   []Other
 }
 
 // Other is a further cluster, which is only read.
@@ -91,6 +95,8 @@ type Result struct {
 	Etcd     *v1.Etcd
 	// Absent means that the named target does not exist.
 	Absent bool
+	// IsRanked means that the findings are to stay in this order.
+	IsRanked bool
 }
 
 // IsProblem reports whether the finding counts towards the outcome.

@@ -15,6 +15,8 @@ import (
 type Commands struct {
 	// Connection holds the user's own flags, such as --context. It holds no credentials.
 	Connection []string
+	// Capture, if set, is the file that this run reads in place of a cluster.
+	Capture string
 }
 
 // Kubectl is a kubectl command.
@@ -25,6 +27,14 @@ func (c Commands) Kubectl(args ...string) string {
 // Fix is a command of this plugin.
 func (c Commands) Fix(args ...string) string {
 	return c.Kubectl(append([]string{"fix"}, args...)...)
+}
+
+// Look is a command of this plugin that reads the same evidence as this run.
+func (c Commands) Look(args ...string) string {
+	if c.Capture != "" {
+		return Commands{}.Fix(append(args, "--from", c.Capture)...)
+	}
+	return c.Fix(args...)
 }
 
 // Helm is a Helm command on the same cluster.
@@ -39,15 +49,20 @@ func (c Commands) Helm(args ...string) string {
 
 // On is a kubectl command on one object. The verb may be several words.
 func (c Commands) On(verb string, ref v1.ObjectRef, flags ...string) string {
+	return c.Kubectl(slices.Concat(strings.Fields(verb), Target(ref), flags)...)
+}
+
+// Target returns the arguments that name an object.
+func Target(ref v1.ObjectRef) []string {
 	typeName := strings.ToLower(ref.Kind)
 	if version, err := schema.ParseGroupVersion(ref.APIVersion); err == nil && strings.Contains(version.Group, ".") {
 		typeName += "." + version.Group
 	}
-	args := append(strings.Fields(verb), typeName+"/"+ref.Name)
+	args := []string{typeName + "/" + ref.Name}
 	if ref.Namespace != "" {
 		args = append(args, "-n", ref.Namespace)
 	}
-	return c.Kubectl(append(args, flags...)...)
+	return args
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)

@@ -26,6 +26,8 @@ func (g *Gaps) Add(what string, err error) bool {
 	}
 	reason := v1.GapUnavailable
 	switch code := StatusCode(err); {
+	case errors.Is(err, ErrNotCaptured):
+		reason = v1.GapNotCaptured
 	case code == http.StatusForbidden || code == http.StatusUnauthorized:
 		reason = v1.GapForbidden
 	case code == http.StatusGatewayTimeout || errors.Is(err, context.DeadlineExceeded):

@@ -131,6 +131,9 @@ func All[T any](ctx context.Context, from Source, query Query) ([]*T, error) {
 // ErrBadName is the error for a name that cannot even be asked for.
 var ErrBadName = errors.New("not a name that an object can have")
 
+// ErrNotCaptured is the error of a capture that lacks the answer.
+var ErrNotCaptured = errors.New("not in the capture")
+
 // IsAbsent reports whether a read found that the object or type is not there.
 func IsAbsent(err error) bool { return StatusCode(err) == http.StatusNotFound }
 

@@ -11,7 +11,8 @@ import (
 // WatchVariables are the environment variables that limit an operator to some namespaces.
 var WatchVariables = []string{"WATCH_NAMESPACE", "WATCH_NAMESPACES"}
 
-var watchFlags = []string{"--namespace", "--namespaces", "--watch-namespace", "--watch-namespaces"}
+// WatchFlags do the same.
+var WatchFlags = []string{"--namespace", "--namespaces", "--watch-namespace", "--watch-namespaces"}
 
 // Watch is the namespaces that an operator is told to watch. It is empty for all, and where that is not known.
 type Watch struct {
@@ -42,7 +43,7 @@ func watchOf(home string, spec *corev1.PodSpec) Watch {
 			if !hasValue && i+1 < len(words) {
 				value = words[i+1]
 			}
-			if slices.Contains(watchFlags, flag) {
+			if slices.Contains(WatchFlags, flag) {
 				add(flag, value)
 			}
 		}

@@ -34,6 +34,7 @@ their log, the certificate and the version, and shows what that breaks.`,
   kubectl fix apiservice v1beta1.metrics.k8s.io --apply`,
 	Remedies: aggregated.Remedies,
 	Diagnose: diagnose,
+	Triage:   &repair.Triage{Layer: repair.LayerAPIs, Target: func(finding v1.Finding) []string { return []string{finding.Subject.Name} }},
 }
 
 func diagnose(ctx context.Context, from source.Source, request repair.Request) (repair.Result, error) {
@@ -49,7 +50,7 @@ func diagnose(ctx context.Context, from source.Source, request repair.Request) (
 	})
 	result := repair.Result{Absent: name != "" && survey.Complete && len(survey.Called)+len(survey.Local) == 0}
 	var crashes []v1.Finding
-	if len(survey.Findings) > 0 {
+	if len(survey.Findings) > 0 && request.Scope.Command != v1.CommandTriage { // which has them as findings of their own
 		// These only add to what is found, so what cannot be read of them is no gap.
 		inspector := crash.NewInspector(from, &source.Gaps{}, request.Commands)
 		inspector.APIs = apis

@@ -55,6 +55,7 @@ or from saved output, and is never changed: the plugin prints the command for th
 	TakesAWS:    true,
 	TakesOthers: true,
 	Diagnose:    diagnose,
+	Triage:      &repair.Triage{Layer: repair.LayerCloud, Target: func(v1.Finding) []string { return nil }},
 }
 
 type diagnosis struct {

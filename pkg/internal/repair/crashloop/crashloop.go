@@ -36,6 +36,7 @@ namespace.`,
   kubectl fix crashloop --from crash.log --offline`,
 	Remedies: crash.Remedies,
 	Diagnose: diagnose,
+	Triage:   &repair.Triage{Layer: repair.LayerContainers, IsNamespaced: true, ListsPods: true, Target: repair.TargetSubject},
 }
 
 func diagnose(ctx context.Context, from source.Source, request repair.Request) (repair.Result, error) {

@@ -60,6 +60,14 @@ is down, give the --etcd flags.`,
 	Subjects:  []string{"member", "etcdmember", "node"},
 	TakesEtcd: true,
 	Diagnose:  diagnose,
+	Triage:    &repair.Triage{Layer: repair.LayerEtcd, Target: targetOf},
+}
+
+func targetOf(finding v1.Finding) []string {
+	if finding.Subject.Kind == "EtcdMember" && finding.Subject.UID != "" {
+		return []string{finding.Subject.UID}
+	}
+	return nil
 }
 
 // diagnosis is the state of one run.

@@ -20,6 +20,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/relaxed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/workload"
 )
@@ -73,6 +74,20 @@ gets a forecast of what would hang.`,
 		relaxed.RemedyRestore,
 	}, aggregated.Remedies)),
 	Diagnose: diagnose,
+	Triage:   &repair.Triage{Layer: repair.LayerDeletions, IsNamespaced: true, ListsPods: true, Target: targetOf},
+}
+
+// targetOf names the outermost object that is stuck, where there is only one.
+func targetOf(finding v1.Finding) []string {
+	namespaces := lists.Filter(finding.Affected, func(ref v1.ObjectRef) bool { return ref.Kind == source.Namespaces.Kind })
+	switch {
+	case finding.Code == v1.CodeLeftRelaxed || len(namespaces) > 1:
+		return []string{"-A"}
+	case len(finding.Chain) > 0 && finding.Chain[0].Object != nil:
+		return shell.Target(*finding.Chain[0].Object)
+	default:
+		return shell.Target(finding.Subject)
+	}
 }
 
 // diagnosis is the state of one run. Its methods are safe for concurrent use.

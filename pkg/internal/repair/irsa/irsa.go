@@ -46,6 +46,7 @@ output, and is never changed: the plugin prints the command for that.`,
 	DefaultType: "pods",
 	TakesAWS:    true,
 	Diagnose:    diagnose,
+	Triage:      &repair.Triage{Layer: repair.LayerCloud, IsNamespaced: true, ListsPods: true, Target: repair.TargetSubject},
 }
 
 type diagnosis struct {

@@ -63,6 +63,14 @@ that it is powered off: the risk node-is-off.`,
 	Subjects: []string{"node", "nodes", "no"},
 	LogKey:   logKey,
 	Diagnose: diagnose,
+	Triage:   &repair.Triage{Layer: repair.LayerMachines, ListsPods: true, Target: targetOf},
+}
+
+func targetOf(finding v1.Finding) []string {
+	if finding.Subject.Kind == source.Nodes.Kind {
+		return []string{finding.Subject.Name}
+	}
+	return nil
 }
 
 // diagnosis is the state of one run. Its methods are safe for concurrent use.

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/capture"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/all"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+)
+
+func (a *app) captureCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "capture FILE",
+		Short: "Save the evidence, for a ticket or a post-mortem",
+		Long: `Saves one compressed file, from which every command gives the same findings with
+--from FILE, and no cluster. It holds no Secret values, and of environments,
+arguments and annotations only the few that a diagnosis reads. Of failing pods
+it holds a few lines of log, unless you give --no-logs.`,
+		Example: "  kubectl fix capture incident.gz\n  kubectl fix --from incident.gz",
+		Args:    exactly(1, ""),
+	}
+	whole := addWholeFlags(command.Flags())
+	withoutLogs := command.Flags().Bool("no-logs", false, "Leave out all logs")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		job, err := whole.job(command.Name(), *a.cluster.Namespace)
+		if err != nil {
+			return err
+		}
+		path := args[0]
+		file, err := createNew(path)
+		if err != nil {
+			return err
+		}
+		var taken *capture.Capture
+		job.Diagnose = func(ctx context.Context, from source.Source, request repair.Request) (result repair.Result, err error) {
+			taken, result.Gaps, err = capture.Take(ctx, from, request, all.Repairs, !*withoutLogs)
+			return result, err
+		}
+		var currentNamespace string
+		report, err := a.do(command, args, job, func(namespace string) error {
+			currentNamespace = namespace
+			return nil
+		})
+		if err == nil && report.Message == "" {
+			taken.Cluster, taken.CurrentNamespace = report.Cluster, currentNamespace
+			if err = errors.Join(taken.Write(file), file.Sync(), file.Close()); err == nil {
+				describeCapture(report.Report, taken, path)
+				return a.print(report)
+			}
+			err = fmt.Errorf("cannot save the capture as %s: %w", path, err)
+		}
+		_, _ = file.Close(), os.Remove(path)
+		if err != nil {
+			return err
+		}
+		return a.print(report)
+	}
+	return command
+}
+
+// createNew fails before any work is done, and never replaces evidence that cannot be had again.
+func createNew(path string) (*os.File, error) {
+	if path == "-" {
+		return nil, errors.New("a capture needs the name of a file")
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s exists, and a capture never replaces a file: give another name", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot save the capture: %w", err)
+	}
+	return file, nil
+}
+
+func describeCapture(report *v1.Report, taken *capture.Capture, path string) {
+	objects, logged := taken.Contents()
+	report.Outcome, report.Scope.Files, report.Next = v1.OutcomeSaved, []string{path}, shell.Commands{Capture: path}.Look()
+	report.Notes = []string{"It holds " + text.Count(objects, "object") + ", no Secret values and no logs."}
+	if len(logged) > 0 {
+		report.Notes = []string{
+			"It holds " + text.Count(objects, "object") + " and no Secret values.",
+			fmt.Sprintf("It holds lines from the logs of %s: %s. Logs may hold secrets; --no-logs leaves them out.", text.Count(len(logged), "failing pod"), text.Some(logged)),
+		}
+	}
+}
