@@ -1,11 +1,10 @@
 //go:build linux
 
-// Command bench measures a scan of a large cluster against the least that it could cost.
+// Command bench measures the plugin on a real API server, beside the least that each job could cost.
 package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -13,25 +12,23 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
-	"syscall"
-	"time"
+	"strings"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
-	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
 func main() {
 	plugins := flag.String("plugins", "bin", "the folder with the built plugins")
 	scale := flag.Float64("scale", 1, "multiplies the 30,000 objects")
-	rounds := flag.Int("rounds", 11, "how often each job runs")
-	floorOf := flag.String("floor", "", "only run the floor, with this kubeconfig")
+	rounds := flag.Int("rounds", 11, "how often each quick job runs")
+	holds := flag.Bool("hold", false, "keep the cluster until Ctrl-C, for profiling")
+	onlyFloor := flag.Bool("floor", false, "only run the floor, on the cluster of $KUBECONFIG")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
-	if *floorOf == "" {
-		err = compare(ctx, *plugins, *scale, *rounds)
-	} else if api, connectErr := connect(*floorOf); connectErr != nil {
+	if !*onlyFloor {
+		err = run(ctx, &bench{plugin: filepath.Join(*plugins, "kubectl-fix"), rounds: *rounds}, *scale, *holds)
+	} else if api, connectErr := connect(os.Getenv("KUBECONFIG")); connectErr != nil {
 		err = connectErr
 	} else {
 		err = floor(ctx, api)
@@ -43,73 +40,64 @@ func main() {
 	}
 }
 
-// job is a command that is measured as a process of its own.
-type job struct {
-	name    string
-	command []string
-	// check fails if the output shows that the job did not do its work.
-	check func(output []byte, err error) error
-
-	times  []time.Duration
-	peakKB int64
-}
-
-func compare(ctx context.Context, plugins string, scale float64, rounds int) (err error) {
-	cluster, err := lab.Start(ctx, lab.Current)
+func run(ctx context.Context, b *bench, scale float64, holds bool) (err error) {
+	if b.folder, err = os.MkdirTemp("", "bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.folder)
+	if b.ControlPlane, err = lab.Start(ctx, lab.Current); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.Stop()) }()
+	if scale == 1 { // these do not depend on it
+		if err := errors.Join(b.startUp(ctx), b.hangingAPIs(ctx), b.longLogs(ctx)); err != nil {
+			return err
+		}
+	}
+	api, err := connect(b.Kubeconfig(lab.Admin))
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	api, err := connect(cluster.Kubeconfig(lab.Admin))
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(os.Stderr, "Filling the cluster.")
+	fmt.Fprintln(os.Stderr, "\nFilling the cluster.")
 	if err := populate(ctx, api, scale); err != nil {
 		return err
 	}
-	jobs := []*job{
-		{name: "floor", command: []string{os.Args[0], "-floor", cluster.Kubeconfig(lab.Admin)}, check: func(_ []byte, err error) error { return err }},
-		{name: "fix finalizers -A", command: []string{filepath.Join(plugins, "kubectl-fix"), "finalizers", "-A", "--min-age=0", "-o", "json"}, check: foundAll},
+	if err = b.scans(ctx); holds {
+		fmt.Println("KUBECONFIG=" + b.Kubeconfig(lab.Admin))
+		<-ctx.Done()
 	}
-	// The jobs take turns, so that a busy moment hits all alike.
-	for range rounds {
-		for _, each := range jobs {
-			if err := each.measure(ctx, cluster.Environment(lab.Admin)); err != nil {
-				return fmt.Errorf("%s: %w", each.name, err)
-			}
+	return err
+}
+
+func (b *bench) kubectl(args ...string) []string {
+	return append([]string{filepath.Join(b.Bin(), "kubectl")}, args...)
+}
+
+func (b *bench) startUp(ctx context.Context) error {
+	return b.compare(ctx,
+		&job{name: "kubectl version --client", command: b.kubectl("version", "--client")},
+		&job{name: "kubectl-fix --help", command: []string{b.plugin, "--help"}})
+}
+
+// peers run if they are on PATH.
+var peers = [][]string{{"finalizers"}, {"kor", "finalizer"}, {"finalizer-doctor", "--all"}, {"kubectl-finalizer_doctor", "--all"}}
+
+func (b *bench) scans(ctx context.Context) error {
+	types, err := b.Kubectl(ctx, "", "api-resources", "--verbs=list,delete", "-o", "name")
+	if err != nil {
+		return err
+	}
+	jobs := []*job{
+		{name: "floor", command: []string{os.Args[0], "-floor"}},
+		{name: "fix finalizers -A", command: []string{b.plugin, "finalizers", "-A", "--min-age=0", "-o", "json"}, check: finds(stuck, "", false)},
+		{name: "fix", command: []string{b.plugin, "--min-age=0", "-o", "json"}, check: finds(stuck, "", false)},
+		{name: "kubectl get, every type", command: b.kubectl("get", "-A", strings.Join(strings.Fields(types), ",")), isSlow: true},
+	}
+	for _, peer := range peers {
+		if _, err := exec.LookPath(peer[0]); err == nil {
+			// Their exit codes tell of what they found.
+			jobs = append(jobs, &job{name: strings.Join(peer, " "), command: peer, check: func([]byte, error) error { return nil }, isSlow: true})
 		}
 	}
-	fmt.Printf("%-20s %8s %8s %12s\n", "JOB", "MEDIAN", "RATIO", "PEAK MEMORY")
-	for _, each := range jobs {
-		fmt.Printf("%-20s %7.2fs %7.2fx %9d MB\n", each.name, each.median(), each.median()/jobs[0].median(), each.peakKB>>10)
-	}
-	return nil
-}
-
-func (j *job) measure(ctx context.Context, environment []string) error {
-	process := exec.CommandContext(ctx, j.command[0], j.command[1:]...)
-	process.Env = environment
-	started := time.Now()
-	output, err := process.Output()
-	j.times = append(j.times, time.Since(started))
-	if process.ProcessState != nil {
-		j.peakKB = max(j.peakKB, process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:forcetypeassert // so it is on Linux
-	}
-	return j.check(output, err)
-}
-
-func (j *job) median() float64 {
-	return slices.Sorted(slices.Values(j.times))[len(j.times)/2].Seconds()
-}
-
-func foundAll(output []byte, runErr error) error {
-	var report v1.Report
-	if err := json.Unmarshal(output, &report); err != nil {
-		return errors.Join(runErr, err)
-	}
-	if len(report.Findings) != stuck || len(report.Gaps) > 0 {
-		return fmt.Errorf("%d findings and the gaps %v, want %d findings", len(report.Findings), report.Gaps, stuck)
-	}
-	return nil
+	return b.compare(ctx, jobs...)
 }

@@ -28,7 +28,7 @@ type command = func(ts *testscript.TestScript, negated bool, args []string)
 func commands() map[string]command {
 	return map[string]command{
 		"fix": fix, "k": kubectl, "until": until, "gone": gone, "field": field, "keep": keep, "writes": writes,
-		"replace": replace, "follow": follow, "terminal": terminal,
+		"replayed": replayed, "replace": replace, "follow": follow, "terminal": terminal,
 		"crd": crd, "make": makeObject, "operator": operator, "stuck-dask": stuckDask,
 		"webhook": webhook, "apiservice": apiService,
 	}

@@ -30,17 +30,16 @@ func (q *inquest) reinstall() v1.Remedy {
 
 // missingService tells an uninstalled product from a wrong reference.
 func (q *inquest) missingService(ctx context.Context) cause {
-	if len(q.behind.Namesakes) == 1 {
-		right := q.behind.Namesakes[0]
-		return q.correction("it names a Service in the wrong namespace", text.Place(right.Ref()), "namespace", q.service.Namespace, right.Namespace)
-	}
 	renamed, isRead := q.renamed(ctx)
 	switch {
-	case len(renamed) == 1 && len(q.behind.Namesakes) == 0:
+	case len(renamed) == 1: // leading to its server says more than a name elsewhere
 		right := text.Place(source.Services.Ref(renamed[0]))
 		why := q.correction("it names the wrong Service", right, "name", q.service.Name, renamed[0].Name)
 		why.confidence, why.evidence = v1.Likely, []string{"but " + right + " has that port, and selects what looks like its server"}
 		return why
+	case len(q.behind.Namesakes) == 1:
+		right := q.behind.Namesakes[0]
+		return q.correction("it names a Service in the wrong namespace", text.Place(right.Ref()), "namespace", q.service.Namespace, right.Namespace)
 	case len(q.alike) > 0:
 		return q.unreached("its Service is missing, but its server is still there", "Apply the Service of "+text.Place(q.alike[0].Ref)+" again, or point the APIService at the one that it has.")
 	case q.behind.IsGone && isRead:
