@@ -122,6 +122,8 @@ type EvidenceFile struct {
 	SkippedLines int      `json:"skippedLines"`
 	// FirstSkipped is the number of the first line that could not be read.
 	FirstSkipped int `json:"firstSkipped,omitempty"`
+	// FirstProblem says what is wrong there, if it is a record of a known kind.
+	FirstProblem string `json:"firstProblem,omitempty"`
 }
 
 // Mechanism is what ended a pod. Once it is known, more evidence does not change it.

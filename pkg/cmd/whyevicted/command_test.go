@@ -26,6 +26,13 @@ func TestAStoredRecording(t *testing.T) {
 	}
 }
 
+func TestTheWarningSaysWhatIsWrongWithARecord(t *testing.T) {
+	got := run(t, web+"\n"+strings.Replace(stopped, "04T10", "04 10", 1)+"\n", "web", "--offline", "--from", "-")
+	if !strings.Contains(got.stderr, `line 2: parsing time "2025-03-04 10:10:00Z"`) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTheAnswerAsPrinted(t *testing.T) {
 	trace := strings.Join([]string{
 		born(0, jobPod+"/u1"), silent, strandedAt(640, jobPod+"/u1"), removing, backoff,

@@ -59,11 +59,12 @@ func (a *app) readFiles(ctx context.Context, reader *files.Reader, paths []strin
 		if len(file.Kinds) == 0 {
 			unknown = append(unknown, file.Path)
 		} else if file.SkippedLines > 0 {
-			skipped = append(skipped, fmt.Sprintf("%s of %s (the first is line %d)", text.Count(file.SkippedLines, "line"), file.Path, file.FirstSkipped))
+			first := strings.TrimSuffix(fmt.Sprintf("%d: %s", file.FirstSkipped, file.FirstProblem), ": ")
+			skipped = append(skipped, fmt.Sprintf("%s of %s (the first is line %s)", text.Count(file.SkippedLines, "line"), file.Path, first))
 		}
 	}
 	for _, warning := range lists.Filter([]string{text.Some(skipped), text.Some(unknown)}, func(words string) bool { return words != "" }) {
-		a.warn("skipped " + warning + ": cut off, or of no known kind")
+		a.warn("skipped " + warning + ": cut off, malformed, or of no known kind")
 	}
 	return read, err
 }

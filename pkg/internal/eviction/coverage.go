@@ -28,7 +28,7 @@ func (a *analysis) blindSpots(asked []*life) (gaps []v1.Gap) {
 		gaps = append(gaps, v1.Gap{What: "namespace " + t.Namespace, Reason: v1.GapExpired, Detail: "it does not exist, and a deleted namespace takes its events with it"})
 	}
 	if a.SkippedLines > 0 {
-		gaps = append(gaps, v1.Gap{What: text.Count(a.SkippedLines, "line") + " of the files", Reason: v1.GapNotCaptured, Detail: "cut off, or of no known kind"})
+		gaps = append(gaps, v1.Gap{What: text.Count(a.SkippedLines, "line") + " of the files", Reason: v1.GapNotCaptured, Detail: "cut off, malformed, or of no known kind"})
 	}
 	isCovered := t.Since == 0 || (!a.historyFrom.IsZero() && a.Now.Sub(a.historyFrom) >= t.Since)
 	switch {

@@ -85,7 +85,9 @@ type auditEntry struct {
 
 func (p *parser) audit(content []byte) error {
 	var entry auditEntry
-	if json.Unmarshal(content, &entry) != nil || entry.Verb == "" {
+	if err := json.Unmarshal(content, &entry); err != nil {
+		return malformedError{err}
+	} else if entry.Verb == "" {
 		return errUnreadable
 	}
 	origin, about := p.found(KindAudit), entry.ObjectRef

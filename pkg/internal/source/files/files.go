@@ -157,6 +157,8 @@ func (r *Reader) readFile(ctx context.Context, path string) (v1.EvidenceFile, er
 	}
 	err := p.parse(&meter{ctx: ctx, from: from, reader: r})
 	switch {
+	case errors.Is(err, ErrUnknownKind) && p.summary.FirstProblem != "":
+		err = fmt.Errorf("%s, line %d: %s. The rest is %w", p.summary.Path, p.summary.FirstSkipped, p.summary.FirstProblem, err)
 	case errors.Is(err, ErrUnknownKind):
 		err = fmt.Errorf("%s is %w", p.summary.Path, err)
 	case err != nil:

@@ -61,8 +61,9 @@ const (
 		`"requestReceivedTimestamp":"2025-03-04T10:00:00.000000Z"}`
 	deleted = "alice delete shop/web 200 dry=false"
 
-	klogLine = `I0304 10:00:00.123456       1 gc_controller.go:342] "PodGC is force deleting Pod" logger="gc" pod="shop/web"`
-	logged   = "PodGC is force deleting Pod shop/web"
+	klogLine  = `I0304 10:00:00.123456       1 gc_controller.go:342] "PodGC is force deleting Pod" logger="gc" pod="shop/web"`
+	plainKlog = "I0304 10:00:00.000000       1 a.go:1] Node n1 is unresponsive"
+	logged    = "PodGC is force deleting Pod shop/web"
 
 	eventJSON = `{"kind":"Event","metadata":{"name":"e"},"involvedObject":{"kind":"Pod","name":"web"},"reason":"Killing","message":"Stopping container app"}`
 	eventYAML = "apiVersion: v1\ninvolvedObject:\n  kind: Pod\n  name: web\nkind: Event\nmessage: Stopping container\n  app\nmetadata:\n  name: e\nreason: Killing\n"
@@ -117,6 +118,9 @@ var samples = []sample{
 	one("klog with --timestamps and --prefix", files.KindLog, "[pod/kcm/kcm] 2025-03-04T10:00:00.123456789Z "+klogLine, "2025-03-04 10:00:00 "+logged),
 	one("klog from a runtime", files.KindLog, "2025-03-04T10:00:00.1Z stderr F "+klogLine, "2025-03-04 10:00:00 "+logged),
 	one("klog in CloudWatch", files.KindLog, `{"events":[{"timestamp":1741082400000,"message":`+strconv.Quote(klogLine)+`}]}`, "2025-03-04 10:00:00 "+logged),
+	one("klog in CloudWatch's CSV", files.KindLog, "timestamp,message,logStreamName\n1741082400000,\""+strings.ReplaceAll(klogLine, `"`, `""`)+`",kcm-1`, "2025-03-04 10:00:00 "+logged),
+	one("klog in CloudWatch's text", files.KindLog, "EVENTS\t3882\t1741082400100\tkcm-1\t"+plainKlog+"\t1741082400000", "03-04 10:00:00 Node n1 is unresponsive"),
+	one("klog in Logs Insights' Markdown", files.KindLog, "| 2025-03-04 10:00:00.000 | "+plainKlog+" |", "2025-03-04 10:00:00 Node n1 is unresponsive"),
 	one("JSON log in milliseconds", files.KindLog, `{"ts":1741082400123.4,"msg":"PodGC is force deleting Pod","pod":{"name":"web","namespace":"shop"}}`, "2025-03-04 10:00:00 "+logged),
 	one("JSON log in seconds, in journald", files.KindLog, `Mar 04 10:00:00 n1 kubelet[812]: {"ts":1741082400.1,"msg":"PodGC is force deleting Pod","pod":"shop/web"}`, "2025-03-04 10:00:00 n1 "+logged),
 	one("console log", files.KindLog, "2025-03-04T10:00:00Z\tINFO\tcontroller\tdeleted node\t"+`{"pod": "shop/web"}`, "2025-03-04 10:00:00 deleted node shop/web"),
@@ -216,6 +220,31 @@ func TestACutOffFileKeepsItsWholeRecords(t *testing.T) {
 	} {
 		if got, summary, err := read(t, content); err != nil || len(got) != 2 || summary.SkippedLines == 0 {
 			t.Errorf("%s: got %q, %+v, %v", name, got, summary, err)
+		}
+	}
+}
+
+func TestADumpCountsSkippedLinesOnlyInLogsOfAKnownKind(t *testing.T) {
+	for log, want := range map[string]int{"GET /\nGET /cart": 0, klogLine + "\n" + klogLine[:12]: 1} {
+		_, summary, err := read(t, eventJSON+"\n==== START logs for container c of pod a/b ====\n"+log+"\n==== END logs for container c of pod a/b ====\n")
+		if err != nil || summary.SkippedLines != want {
+			t.Errorf("%q: got %+v, %v", log, summary, err)
+		}
+	}
+}
+
+func TestAMalformedRecordIsSkippedWithItsReason(t *testing.T) {
+	for record, want := range map[string]string{
+		strings.Replace(deletion, "04T10", "04 10", 1):                    "2025-03-04 10:00",
+		strings.Replace(eventJSON, `"reason"`, `"count":"2","reason"`, 1): "count",
+		strings.Replace(eventYAML, "kind: Event", "kind: event", 1):       `"event" is not a kind`,
+		strings.Replace(eventYAML, "kind: Event", "kind: Event.", 1):      `"Event." is not a kind`,
+	} {
+		if got, summary, err := read(t, deletion+"\n"+record+"\n"); err != nil || len(got) != 1 || summary.FirstSkipped != 2 || !strings.Contains(summary.FirstProblem, want) {
+			t.Errorf("got %q, %+v, %v; want %q", got, summary, err, want)
+		}
+		if _, _, err := read(t, record+"\n"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("alone: got %v, want %q", err, want)
 		}
 	}
 }

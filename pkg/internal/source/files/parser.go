@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
 )
 
 var errTooLong = fmt.Errorf("a line or object is longer than %d MiB, which is the limit", maxRecordBytes>>20)
@@ -30,16 +31,17 @@ type parser struct {
 	json *jsonDocument
 	yaml *yamlDocument
 	// kindless are a list's items that wait for the list to name its kind.
-	kindless   []pendingItem
-	isInPodLog bool
+	kindless []pendingItem
+	// beforePodLog is the summary as it was where a dump's current log began, or nil outside of one.
+	beforePodLog *v1.EvidenceFile
 }
 
 func (p *parser) parse(file *meter) error {
-	text, err := plainText(file)
+	plain, err := plainText(file)
 	if err != nil {
 		return err
 	}
-	from := lines{from: text}
+	from := lines{from: plain}
 	for isLineStart := true; ; {
 		line, readErr := from.next()
 		isPiece := errors.Is(readErr, bufio.ErrBufferFull)
@@ -114,15 +116,10 @@ func (p *parser) wholeLine(line []byte, isLast bool) error {
 	case bytes.HasPrefix(line, auditOpening) && line[len(line)-1] == '}' && !isLast:
 		return p.count(p.auditLine(line))
 	case bytes.HasPrefix(line, startOfPodLog):
-		p.isInPodLog = true
+		p.beforePodLog = new(p.summary)
 		return nil
-	case p.isInPodLog:
-		// A log that lacks its last newline runs into the marker.
-		line, _, ends := bytes.Cut(line, endOfPodLog)
-		if p.isInPodLog = !ends; len(line) == 0 {
-			return nil
-		}
-		return p.count(p.text(line, stamp{}))
+	case p.beforePodLog != nil:
+		return p.podLogLine(line)
 	case opensJSON.Match(line):
 		return p.feedJSON(line, true)
 	case opensYAML.Match(line):
@@ -134,13 +131,37 @@ func (p *parser) wholeLine(line []byte, isLast bool) error {
 	}
 }
 
+// podLogLine does not count an application's own log as skipped, as no evidence was lost in it.
+func (p *parser) podLogLine(line []byte) (err error) {
+	line, _, ends := bytes.Cut(line, endOfPodLog) // a log that lacks its last newline runs into the marker
+	if len(line) > 0 {
+		err = p.count(p.text(line, stamp{}))
+	}
+	if !ends {
+		return err
+	}
+	if p.summary.Records == p.beforePodLog.Records {
+		p.summary = *p.beforePodLog
+	}
+	p.beforePodLog = nil
+	return err
+}
+
 // errUnreadable marks a record that is skipped, and counted.
 var errUnreadable = errors.New("unreadable")
+
+// malformedError is errUnreadable for a whole record of a known kind, where the user needs to be told what is wrong with it.
+type malformedError struct{ error }
+
+func (malformedError) Unwrap() error { return errUnreadable }
 
 // count takes the result of reading the current record.
 func (p *parser) count(err error) error { return p.countLines(err, p.line-p.recordLine+1) }
 
 func (p *parser) countLines(err error, lines int) error {
+	if malformed, ok := errors.AsType[malformedError](err); ok && p.summary.SkippedLines == 0 {
+		p.summary.FirstProblem = text.Clip(malformed.Error())
+	}
 	if errors.Is(err, errUnreadable) {
 		p.skip(p.recordLine, lines)
 		return nil

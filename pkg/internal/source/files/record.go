@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -142,12 +144,18 @@ func (p *parser) object(content []byte, m members) error {
 	return p.objectOfKind(kind, content)
 }
 
+// kindName is what the API takes for a kind, less the misspellings that would pass for a custom one.
+var kindName, misspeltKind = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`), regexp.MustCompile(`^(pod|node|event|POD|NODE|EVENT)$`)
+
 func (p *parser) objectOfKind(kind string, content []byte) error {
+	if !kindName.MatchString(kind) || misspeltKind.MatchString(kind) {
+		return malformedError{fmt.Errorf("%q is not a kind as the API spells it", kind)}
+	}
 	object, err := evidence.Decode(kind, content)
 	if errors.Is(err, evidence.ErrNewerFormat) {
 		return err
 	} else if err != nil {
-		return errUnreadable
+		return malformedError{err}
 	}
 	object.Origin = p.found(KindObjects)
 	p.Sink.Object(object)

@@ -23,9 +23,9 @@ func (p *parser) text(line []byte, outer stamp) error {
 	head := line[:min(len(line), maxPrefix)]
 	klogStart, jsonStart := findKlog(head), bytes.Index(head, []byte(`{"`))
 	if klogStart >= 0 && (jsonStart < 0 || klogStart < jsonStart) {
-		return p.klog(string(line[klogStart:]), p.withPrefix(outer, line[:klogStart]))
+		return p.klog(string(cell(line, klogStart)), p.withPrefix(outer, line[:klogStart]))
 	}
-	if jsonStart != 0 && (p.tableLine(string(line)) || p.consoleLog(line, outer)) {
+	if jsonStart != 0 && (p.tableLine(string(line)) || p.consoleLog(line, outer) || csvHeader.Match(head)) {
 		return nil
 	}
 	end := bytes.LastIndexByte(line, '}')
@@ -48,6 +48,8 @@ func (p *parser) withPrefix(outer stamp, prefix []byte) stamp {
 	}
 	if date := dateIn(string(prefix), p.zone()); !date.IsZero() {
 		outer.time = date
+	} else if match := leadingTime.FindSubmatch(prefix); match != nil {
+		outer.time = timeIn(match[1])
 	}
 	if match := journalHost.FindSubmatch(prefix); match != nil {
 		outer.host = string(match[1])
