@@ -41,12 +41,17 @@ func TestOnControlPlane(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = cluster.Stop() })
-	run := func(t *testing.T, each scenario) {
-		o := &operator{cluster: cluster, name: each.name, user: newUser(t, func(args ...string) *exec.Cmd {
+	userNamed := func(t *testing.T, name string) *user {
+		return newUser(t, func(args ...string) *exec.Cmd {
 			command := exec.CommandContext(t.Context(), filepath.Join(cluster.Bin(), "kubectl"), args...)
-			command.Env = cluster.Environment(each.name, plugins)
+			command.Env = cluster.Environment(name, plugins)
 			return command
-		})}
+		})
+	}
+	userNamed(t, alone[0].name).grantAsDocumented("node")
+	run := func(t *testing.T, each scenario, flags ...string) {
+		o := &operator{cluster: cluster, name: each.name, user: userNamed(t, each.name)}
+		o.flags = flags
 		o.do("create namespace " + o.name)
 		o.do("config set-context lab --namespace " + o.name)
 		each.run(o)
@@ -57,7 +62,7 @@ func TestOnControlPlane(t *testing.T) {
 	for _, each := range atOnce {
 		t.Run(each.name, func(t *testing.T) {
 			t.Parallel()
-			run(t, each)
+			run(t, each, "--as", "fix-node")
 		})
 	}
 }

@@ -108,6 +108,7 @@ func TestPlainEtcd(t *testing.T) {
 		for name, scenario := range map[string]func(*testing.T, string){
 			"dead member": deadMember, "five members": fiveMembers, "learners": learners, "unstarted voter": unstartedVoter, "lost quorum": lostQuorum,
 			"out of reach": outOfReach, "reused address": reusedAddress, "alarm": alarm, "bad input": badEtcdInput, "guided": guidedRemoval,
+			"API server down": apiServerDown,
 		} {
 			t.Run(release+"/"+name, func(t *testing.T) {
 				t.Parallel()
@@ -157,6 +158,15 @@ func deadMember(t *testing.T, release string) {
 	p.contains(p.screen("history "+repair.Run.ID), "remove the member m3", "repaired")
 	p.fix("undo "+repair.Run.ID+" --apply --yes", v1.OutcomeRefused, v1.CodeNotUndoable).says("a removed member can never return")
 	p.fix("apply plan.json"+applyLive, v1.OutcomeError).says("give the --etcd flags again")
+}
+
+func apiServerDown(t *testing.T, release string) {
+	p := startPlain(t, release, 3)
+	p.flags = append(p.flags, "--server", p.NewMember("nobody").ClientURL, "--token", "none")
+	p.Members[2].Kill()
+	p.soon("etcd-member", v1.OutcomeProblems, v1.CodeEtcdMemberDead).offers(v1.CodeEtcdMemberDead, "revive-member "+riskyRemovals).says("connection refused")
+	p.fix("etcd-member m3"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement)
+	p.equal(p.listed(), "m1 m2")
 }
 
 func fiveMembers(t *testing.T, release string) {

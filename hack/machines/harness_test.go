@@ -89,6 +89,20 @@ func (u *user) apply(manifests ...string) {
 	})
 }
 
+// grantAsDocumented gives the user fix-COMMAND the roles in that command's manual, and no more.
+func (u *user) grantAsDocumented(command string) {
+	u.Helper()
+	page, err := os.ReadFile("../../docs/" + command + ".md")
+	u.must(err)
+	_, rest, _ := strings.Cut(string(page), "```yaml\n")
+	roles, _, _ := strings.Cut(rest, "```")
+	u.apply(roles)
+	u.do(fmt.Sprintf("create clusterrolebinding fix-%s --clusterrole fix-%[1]s --user fix-%[1]s", command))
+	if strings.Contains(roles, "kind: Role") {
+		u.do(fmt.Sprintf("create rolebinding fix-%s -n kube-system --role fix-%[1]s --user fix-%[1]s", command))
+	}
+}
+
 func (u *user) eventually(attempt func() error) {
 	u.Helper()
 	u.must(lab.Until(u.Context(), attempt))

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -64,12 +63,9 @@ func (a *admin) grow(last int) {
 	for host := 2; host <= last; host++ {
 		_, err := a.Join(a.Context(), host, false)
 		a.must(err)
-		a.Log(time.Now(), "joined", host)
 	}
 	a.await("get pods -n kube-system -l component=etcd -o jsonpath={.items[*].status.phase}", strings.TrimSpace(strings.Repeat("Running ", last)))
-	a.Log(time.Now(), "pods")
 	a.do("wait node --all --for condition=Ready --timeout 2m")
-	a.Log(time.Now(), "ready")
 	a.soon("etcd-member", v1.OutcomeHealthy)
 }
 
@@ -106,6 +102,8 @@ func TestOnKubeadm(t *testing.T) {
 	if t.Failed() {
 		return
 	}
+	a.grantAsDocumented("etcd-member")
+	a.grantAsDocumented("node")
 	a.do("create configmap before --from-literal data=intact")
 	a.runOn("host3", "StatefulSet", "db", idle)
 	a.runOn("host3", "DaemonSet", "agent", idle)
@@ -138,7 +136,7 @@ func replaceHost3(t *testing.T, cluster *lab.Kubeadm) {
 		"its pods move": func(t *testing.T) { deadNode(adminOf(t, cluster)) },
 	})
 	a := adminOf(t, cluster)
-	repair := a.fix("etcd-member host3 --apply --yes", v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).
+	repair := a.fix("etcd-member host3 --as fix-etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).
 		says("its Node has been deleted", "kubeadm token create", "on node/host1")
 	a.equal(a.members(), "host1 host2")
 	together(t, map[string]func(*testing.T){
@@ -205,7 +203,7 @@ func badNode(a *admin, number int) {
 		return err
 	})
 	a.do("label node host1 web=here")
-	a.fix("node "+host+" --apply --yes", v1.OutcomeRepaired, v1.CodeNodeFailsPods)
+	a.fix("node "+host+" --as fix-node --apply --yes", v1.OutcomeRepaired, v1.CodeNodeFailsPods)
 	a.awaitPods("web", "Running Running host1 host1")
 	a.awaitPods("older", "Running "+host)
 	a.equal(a.do("get node "+host+" -o jsonpath={.spec.unschedulable}"), "true")
@@ -216,7 +214,6 @@ func deletedWhileRunning(a *admin) {
 	a.fix("node host5", v1.OutcomeProblems, v1.CodeNodeDeletedWithPods).says("deleting a Node drains nothing")
 	log := " --from " + filepath.Join(a.Logs(5), "kubelet.log")
 	a.soon("node host5"+log, v1.OutcomeProblems, v1.CodeNodeDeletedButAlive, v1.CodeNodeCannotRegister).says("a kubelet registers only when it starts", "kubelet.log:")
-	a.screen("node host5" + log)
 	// The remedy that it prints.
 	a.on(5, "kill "+a.on(5, "pgrep -x kubelet"))
 	a.soon("node host5"+log, v1.OutcomeHealthy)
@@ -227,6 +224,8 @@ func deletedWhileRunning(a *admin) {
 func TestOnOldKubeadm(t *testing.T) {
 	a := adminOf(t, lab.KubeadmForTest(t, withClusterStatus))
 	a.grow(2)
+	a.grantAsDocumented("etcd-member")
+	a.grantAsDocumented("node")
 	const read = "get configmap kubeadm-config -n kube-system -o jsonpath={.data.ClusterStatus}"
 	const entry = "  host2:\n    advertiseAddress: 10.77.0.12\n    bindPort: 6443\n"
 	before := a.do(read)
@@ -238,7 +237,7 @@ func TestOnOldKubeadm(t *testing.T) {
 	a.must(a.PowerOff(t.Context(), 2))
 	a.do("delete node host2")
 	a.do("delete pod etcd-host2 -n kube-system --force --ignore-not-found") // or Kubernetes does, within a minute
-	a.fix("etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeStaleClusterStatus)
+	a.fix("etcd-member --as fix-etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeStaleClusterStatus)
 	a.equal(a.do(read), strings.Replace(before, entry, "", 1))
 
 	a.apply("{apiVersion: v1, kind: Node, metadata: {name: silent}}", pod("held", "silent", "", ""))
