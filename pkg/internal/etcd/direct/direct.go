@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -57,9 +56,9 @@ func New(options Options) (*Client, error) {
 			return nil, errors.New("--etcd-endpoints takes addresses such as https://host:2379")
 		}
 	}
-	config, err := transport.TLSInfo{TrustedCAFile: options.CACert, CertFile: options.Cert, KeyFile: options.Key, Logger: zap.NewNop()}.ClientConfig()
+	config, err := options.tlsConfig()
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the certificates in --etcd-cacert, --etcd-cert and --etcd-key: %w", err)
+		return nil, err
 	}
 	return &Client{options, config}, nil
 }
