@@ -114,7 +114,7 @@ var ErrCertificates = errors.New("check --etcd-cacert, --etcd-cert and --etcd-ke
 func (c *Client) handshake(ctx context.Context, address string) error {
 	parsed, err := url.Parse(address)
 	if err != nil {
-		return nil //nolint:nilerr // then TLS is not the cause
+		return nil // then TLS is not the cause
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()

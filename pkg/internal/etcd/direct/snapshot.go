@@ -22,7 +22,7 @@ func (c *Client) Room(context.Context, etcd.Route, int64) (int64, error) {
 	for folder := c.options.SnapshotFolder; ; folder = filepath.Dir(folder) {
 		free, err := freeBytes(folder)
 		if !errors.Is(err, os.ErrNotExist) || folder == filepath.Dir(folder) {
-			return int64(min(free, math.MaxInt64)), err
+			return int64(min(free, math.MaxInt64)), err //nolint:gosec // min keeps it in range
 		}
 	}
 }
