@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
@@ -49,6 +50,9 @@ func newApp(root *cobra.Command, streams terminal.Streams) *app {
 // execute runs the command line. If it fails, fail makes the document that says so.
 func (a *app) execute(ctx context.Context, root *cobra.Command, args []string, fail func(*cobra.Command, v1.Header) any) int {
 	klog.SetLogger(logr.Discard()) // client-go logs what we report as gaps
+	root.AddCommand(a.versionCommand(root.Name()), a.completionCommand(root.Name()))
+	a.completeFlags(root)
+	prepareHelp(root)
 	root.SetArgs(append([]string{}, args...))
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -61,7 +65,7 @@ func (a *app) execute(ctx context.Context, root *cobra.Command, args []string, f
 		a.complain(v1.OutcomeError, err.Error())
 		return max(a.outcome.ExitCode(), 1)
 	}
-	header := v1.Header{APIVersion: v1.APIVersion, Outcome: outcomeOf(err), Message: err.Error(), Gaps: []v1.Gap{}}
+	header := v1.Header{APIVersion: v1.APIVersion, Outcome: outcomeOf(err), Message: installed.Follow(err.Error()), Gaps: []v1.Gap{}}
 	if format := formatIn(args); format.IsData() {
 		_ = render.Data(a.streams.Out, fail(command, header), format) // the message goes to standard error too
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/guide"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
@@ -25,21 +26,25 @@ import (
 // Fix runs `kubectl fix`, and returns its exit code.
 func Fix(ctx context.Context, args []string, streams terminal.Streams) int {
 	root := &cobra.Command{
-		Use:         "fix",
-		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fix"},
-		Short:       "Find the root cause of a fault, and repair it",
-		Long: `Finds the root cause of a fault, shows the evidence, and proposes the smallest
-safe repair. With no command, it checks the whole cluster, ranks the causes and
-names the command for each. Nothing changes without --apply. All of kubectl's
-connection flags work here, after the word "fix".`,
-		Example: "  kubectl fix\n  kubectl fix finalizers ns/shop\n  kubectl fix finalizers ns/shop --apply\n  kubectl fix history",
+		Use:   "fix",
+		Short: "Find the root cause of a fault, and repair it",
+		Long: `With no command, it checks the whole cluster, ranks the causes, and names the
+command for each. That shows the evidence and the smallest safe repair. Nothing
+changes without --apply. All of kubectl's connection flags work, after the
+plugin's name.`,
+		Example: `  # What is wrong with this cluster?
+  kubectl fix
+
+  # Why is this namespace still terminating? Then repair it.
+  kubectl fix finalizers ns/shop
+  kubectl fix finalizers ns/shop --apply`,
 	}
 	a := newApp(root, streams)
 	a.addTriage(root)
 	for _, each := range all.Repairs {
 		root.AddCommand(a.repairCommand(each))
 	}
-	root.AddCommand(a.captureCommand(), a.applyCommand(), a.historyCommand(), a.undoCommand())
+	root.AddCommand(a.captureCommand(), a.applyCommand(), a.historyCommand(), a.undoCommand(), a.explainCommand())
 	return a.execute(ctx, root, args, func(command *cobra.Command, header v1.Header) any {
 		if header.Scope.Command = v1.CommandTriage; command != root {
 			header.Scope.Command = command.Name()
@@ -69,8 +74,16 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 		captures = addCaptureFlags(command.Flags())
 	}
 	cloud := awsFlagsOf(command.Flags(), of)
-	if of.Arguments == "" {
-		command.Args = exactly(0, "")
+	_ = command.RegisterFlagCompletionFunc("remedy", completeList(of.Remedies))
+	switch {
+	case of.Arguments == "":
+		command.Args, command.ValidArgsFunction = exactly(0, ""), cobra.NoFileCompletions
+	case of.TakesEtcd:
+		command.ValidArgsFunction = a.completeNames("nodes", "node-role.kubernetes.io/control-plane")
+	case len(of.Subjects) > 0:
+		command.ValidArgsFunction = a.completeNames(of.Subjects[0], "")
+	default:
+		command.ValidArgsFunction = a.completeTarget(of.DefaultType)
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		job, err := applying.job(of.Remedies)
@@ -191,7 +204,7 @@ func (a *app) connect(job *engine.Job) (*session, error) {
 
 func (a *app) print(job finished) error {
 	report, style := job.Report, a.style(job.now)
-	a.outcome = report.Outcome
+	a.outcome, report.Message = report.Outcome, installed.Follow(report.Message)
 	isOnScreen := terminal.Is(a.streams.Out) && !style.Format.IsData()
 	hasNothingToShow := report.Outcome == v1.OutcomeError && len(report.Findings) == 0
 	if report.Message != "" && (!isOnScreen || hasNothingToShow) {

@@ -13,10 +13,11 @@ import (
 
 func (a *app) historyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "history [ID]",
-		Short:   "List this machine's past repairs, or show one",
-		Example: "  kubectl fix history\n  kubectl fix history 20260101-120000-abcd",
-		Args:    cobra.MaximumNArgs(1),
+		Use:               "history [ID]",
+		Short:             "List this machine's past repairs, or show one",
+		ValidArgsFunction: completeRuns,
+		Example:           "  kubectl fix history\n  kubectl fix history 20260101-120000-abcd",
+		Args:              cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			history := &v1.History{Header: v1.Header{
 				APIVersion: v1.APIVersion, Kind: v1.KindHistory, Outcome: v1.OutcomeHealthy, Scope: v1.Scope{Command: command.Name()}, Gaps: []v1.Gap{},
@@ -51,8 +52,9 @@ func (a *app) undoCommand() *cobra.Command {
 		Short: "Take a past repair back, as far as that is possible",
 		Long: `Takes back the writes of one run in the history, and says which cannot be taken
 back. Like any repair, it is a dry run unless --apply is given.`,
-		Example: "  kubectl fix undo 20260101-120000-abcd\n  kubectl fix undo 20260101-120000-abcd --apply",
-		Args:    exactly(1, ", with an ID from `kubectl fix history`"),
+		ValidArgsFunction: completeRuns,
+		Example:           "  kubectl fix undo 20260101-120000-abcd\n  kubectl fix undo 20260101-120000-abcd --apply",
+		Args:              exactly(1, ", with an ID from `kubectl fix history`"),
 	}
 	applying := addApplyFlags(command.Flags())
 	applying.addPlanning()

@@ -21,13 +21,12 @@ import (
 // WhyEvicted runs `kubectl why-evicted`, and returns its exit code.
 func WhyEvicted(ctx context.Context, args []string, streams terminal.Streams) int {
 	root := &cobra.Command{
-		Use:         "why-evicted [POD | TYPE/NAME]",
-		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl why-evicted"},
-		Short:       "Say who or what killed a pod, also after it is gone",
+		Use:   "why-evicted [POD | TYPE/NAME]",
+		Short: "Say who or what killed a pod, also after it is gone",
 		Long: `Says who or what killed, evicted or restarted a pod, also after the pod and its
 node are gone. The target is a pod, a workload or a node; without one, it is the
 namespace. It changes nothing. All of kubectl's connection flags work here,
-after the word "why-evicted".
+after the plugin's name.
 
 It exits with 0 if every pod is explained, 5 if any is not, and 1 on an error.`,
 		Example: `  kubectl why-evicted web-7d4b9c6f5-x2x8k
@@ -38,6 +37,7 @@ It exits with 0 if every pod is explained, 5 if any is not, and 1 on an error.`,
 		Args: cobra.ArbitraryArgs,
 	}
 	q := &question{app: newApp(root, streams), flags: addQuestionFlags(root.Flags()), files: addFileFlags(root.Flags())}
+	root.ValidArgsFunction = q.completeTarget("pods")
 	root.RunE = func(command *cobra.Command, args []string) error { return q.answer(command.Context(), args) }
 	return q.execute(ctx, root, args, func(_ *cobra.Command, header v1.Header) any {
 		header.Kind, header.Cluster, header.Scope = v1.KindExplanation, q.setting.Cluster, q.scope

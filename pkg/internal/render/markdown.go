@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
 )
@@ -93,7 +94,8 @@ func (t ticket) findings(findings []v1.Finding) {
 
 func markdownReport(report *v1.Report, style Style) *page {
 	t := ticket{&page{Style: style}}
-	t.printf("## kubectl fix %s: %s\n", inert(report.Scope.Command), report.Outcome)
+	command := strings.TrimSuffix("kubectl fix "+report.Scope.Command, " "+v1.CommandTriage)
+	t.printf("## %s: %s\n", inert(installed.Follow(command)), report.Outcome)
 	t.bullets([]string{"Cluster: " + clusterName(report.Cluster) + asCaptured(report.Scope), "Scope: " + scopeName(report.Scope), "Time: " + style.Now.UTC().Format(time.RFC3339)})
 	if report.Etcd != nil {
 		t.heading("etcd")

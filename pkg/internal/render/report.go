@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
@@ -237,7 +238,7 @@ func afterword(report *v1.Report) []string {
 		lines = nil
 	}
 	if report.Run != nil {
-		lines = append([]string{"This run is " + report.Run.ID + " in `kubectl fix history`."}, lines...)
+		lines = append([]string{"This run is " + report.Run.ID + installed.Follow(" in `kubectl fix history`.")}, lines...)
 	}
 	return append(lines, report.Notes...)
 }

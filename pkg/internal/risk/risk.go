@@ -41,11 +41,7 @@ func Parse(names []string) ([]v1.Risk, error) {
 	for _, name := range names {
 		risk := v1.Risk(strings.TrimSpace(name))
 		if Meaning(risk) == "" {
-			var all []v1.Risk
-			for _, entry := range known {
-				all = append(all, entry.name)
-			}
-			return nil, fmt.Errorf("unknown risk %q: the risks are %s", name, Join(all, ", "))
+			return nil, fmt.Errorf("unknown risk %q: the risks are %s", name, strings.Join(Names(), ", "))
 		}
 		risks = append(risks, risk)
 	}
@@ -76,4 +72,12 @@ func Join(risks []v1.Risk, separator string) string {
 		names[i] = string(risk)
 	}
 	return strings.Join(names, separator)
+}
+
+// Names lists the risks.
+func Names() (names []string) {
+	for _, each := range known {
+		names = append(names, string(each.name))
+	}
+	return names
 }

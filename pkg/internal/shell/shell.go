@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
 )
 
 // Commands builds command lines that reach the same cluster as this run.
@@ -21,7 +22,7 @@ type Commands struct {
 
 // Kubectl is a kubectl command.
 func (c Commands) Kubectl(args ...string) string {
-	return Join(slices.Concat([]string{"kubectl"}, args, c.Connection)...)
+	return Join(slices.Concat([]string{"kubectl", installed.Name(args[0])}, args[1:], c.Connection)...)
 }
 
 // Fix is a command of this plugin.
