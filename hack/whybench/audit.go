@@ -32,6 +32,7 @@ func onAnAuditLog(ctx context.Context, o options) error {
 		entrant{"grep -F", "alice", []string{"grep", "-F", victim, file.Name()}},
 		entrant{"why-evicted POD", "deleted by alice", append([]string{plugin[0], victim}, plugin[1:]...)},
 		entrant{"why-evicted deploy/NAME", "deleted by alice", append([]string{plugin[0], "deploy/checkout"}, plugin[1:]...)},
+		entrant{"why-evicted -A", "deleted by alice", append([]string{plugin[0], "-A"}, plugin[1:]...)},
 		entrant{"jq", "alice", []string{"jq", "-c", `select(.objectRef.name == "` + victim + `")`, file.Name()}},
 	)
 }

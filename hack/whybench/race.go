@@ -10,6 +10,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
 // entrant is a command, with words that it prints only if it did its work.
@@ -28,7 +30,7 @@ func race(ctx context.Context, environment []string, rounds int, entrants ...ent
 			started := time.Now()
 			output, err := process.CombinedOutput()
 			seconds[i] = append(seconds[i], time.Since(started).Seconds())
-			if err != nil {
+			if err != nil && process.ProcessState.ExitCode() != v1.OutcomeInconclusive.ExitCode() { // the log's other pods end without a trace
 				return fmt.Errorf("%s: %w: %.2000s", e.name, err, output)
 			} else if !bytes.Contains(output, []byte(e.proof)) {
 				return fmt.Errorf("%s did not print %q: %.2000s", e.name, e.proof, output)

@@ -211,6 +211,18 @@ func TestACutOffLineIsCountedAndCostsNothingElse(t *testing.T) {
 	}
 }
 
+func TestHalfANameInALogIsNoName(t *testing.T) {
+	const header = "I0304 10:00:00.123456       1 a.go:1] "
+	for cut, skipped := range map[string]int{
+		`"SyncLoop DEL`: 1, `"Deleting" pod="shop/we`: 1, `"Deleting" pods=["shop/a","shop/we`: 1, `"Deleting" pods=[shop/we`: 1,
+		`"Deleting" pod="shop/web"`: 0, `"Deleting" pods=[shop/web]`: 0, `"Deleting" err=<`: 0, `deleting "web`: 0,
+	} {
+		if got, summary, err := read(t, klogLine+"\n"+header+cut); err != nil || summary.SkippedLines != skipped || len(got) != 2-skipped {
+			t.Errorf("%s: got %q, %+v, %v", cut, got, summary, err)
+		}
+	}
+}
+
 func TestACutOffFileKeepsItsWholeRecords(t *testing.T) {
 	packed := gzipped(strings.Repeat(deletion+"\n", 2))
 	for name, content := range map[string]string{

@@ -43,7 +43,10 @@ func (p *parser) klog(line string, outer stamp) error {
 	if err != nil || !hasMessage {
 		return errUnreadable
 	}
-	message, fields := structured(strings.TrimSpace(message))
+	message, fields, isWhole := structured(strings.TrimSpace(message))
+	if !isWhole {
+		return errUnreadable
+	}
 	p.log(outer, yearless, message, fields)
 	return nil
 }
@@ -58,19 +61,31 @@ func (p *parser) log(outer stamp, yearless time.Time, message string, fields map
 }
 
 // structured splits `"message" key="value" key=value`. Any other line is all message.
-func structured(line string) (string, map[string]string) {
+// A line that ends inside a value is not whole: half a name would pass for another pod's.
+func structured(line string) (message string, fields map[string]string, isWhole bool) {
 	message, rest, isQuoted := cutQuoted(line)
 	if !isQuoted {
-		return line, nil
+		return line, nil, !isLeftOpen(line)
 	}
-	fields := map[string]string{}
+	fields = map[string]string{}
 	for {
 		key, after, found := strings.Cut(strings.TrimLeft(rest, " "), "=")
 		if !found {
-			return message, fields
+			return message, fields, true
+		} else if isLeftOpen(after) {
+			return "", nil, false
 		}
 		fields[key], rest = cutValue(after)
 	}
+}
+
+// isLeftOpen reports whether the text starts a string or a list, and does not end it.
+func isLeftOpen(s string) bool {
+	if strings.HasPrefix(s, "[") {
+		return !strings.Contains(s, "]")
+	}
+	_, err := strconv.QuotedPrefix(s)
+	return strings.HasPrefix(s, `"`) && err != nil
 }
 
 func cutQuoted(s string) (value, rest string, ok bool) {
