@@ -146,6 +146,12 @@ var workloadStories = []story{
 	{"one name, two pods", "db-0", []string{
 		born(0, "db-0/u1"), event(300, "Pod/db-0", "TaintManagerEviction", "Marking for deletion Pod shop/db-0"), born(310, "db-0/u2"), event(600, "Pod/db-0/u2", "Preempted", "Preempted by a pod on node n1"),
 	}, "taint proven, preempted proven kube-scheduler", ""},
+	{"a creation that was reported late", setPod, []string{
+		born(595, setPod+"/u1"), request(600, "alice", "delete", "pods/"+setPod, 200, ""), event(603, "ReplicaSet/web-7d4b9c6f5", "SuccessfulCreate", "(combined from similar events): Created pod: "+setPod),
+	}, "deleted proven alice", ""},
+	{"a StatefulSet's next creation", "db-0", []string{
+		born(595, "db-0/u1"), request(600, "alice", "delete", "pods/db-0", 200, ""), event(603, "StatefulSet/db", "SuccessfulCreate", "create Pod db-0 in StatefulSet db successful"),
+	}, "deleted proven alice, unknown possible", ""},
 	{"a new template, in 1.35", "db-2", []string{revised(8990), ordinalDeleted}, "rollout likely", ""},
 	{"an old template", "db-2", []string{revised(0), ordinalDeleted}, "deleted proven statefulset-controller", ""},
 	{"a surplus without any scaling", setPod, []string{setDeleted, line(`{kind: ReplicaSet, spec: {replicas: 2}, metadata: {namespace: shop, name: web-7d4b9c6f5, ownerReferences: [{kind: Deployment, name: web}],

@@ -128,6 +128,10 @@ func (l *life) outlived(f *fact) bool {
 
 func lifeBornAt(f *fact, current, next *life, later facts) *life {
 	const tolerance = 2 * time.Second
+	// A combined event is dated when it leaves a queue, which can be after the pod's end. These owners never reuse a name.
+	if slices.Contains(randomNamers, f.owner.kind) {
+		return cmp.Or(current, next)
+	}
 	if current != nil {
 		end := current.facts.of(endings...).where(func(end *fact) bool { return !end.at.IsZero() && end.at.Before(f.at.Time) })
 		isBornAgain := len(current.facts.of(f.kind).where(func(birth *fact) bool { return birth.source == f.source })) > 0
@@ -144,13 +148,16 @@ func lifeBornAt(f *fact, current, next *life, later facts) *life {
 // The letters that Kubernetes makes random names from.
 const randomLetter = `[bcdfghjklmnpqrstvwxz2456789]`
 
+// randomNamers end each pod's name with five of them.
+var randomNamers = []string{kindReplicaSet, kindJob, kindDaemonSet, kindReplication}
+
 // namePatterns give an owner's name from that of what it made.
 var namePatterns = []struct {
 	child   string
 	pattern *regexp.Regexp
 	owners  []string
 }{
-	{kindPod, regexp.MustCompile(`^(.+)-` + randomLetter + `{5}$`), []string{kindReplicaSet, kindJob, kindDaemonSet, kindReplication}},
+	{kindPod, regexp.MustCompile(`^(.+)-` + randomLetter + `{5}$`), randomNamers},
 	{kindPod, regexp.MustCompile(`^(.+)-\d+-` + randomLetter + `{5}$`), []string{kindJob}},
 	{kindPod, regexp.MustCompile(`^(.+)-\d+$`), []string{kindStatefulSet}},
 	{kindReplicaSet, regexp.MustCompile(`^(.+)-` + randomLetter + `{6,10}$`), []string{kindDeployment}},
