@@ -1,24 +1,41 @@
 export CGO_ENABLED = 0
+# As in a release, so that all builds share one cache.
+export GOFLAGS += -trimpath
 
 SCALE ?= 1
+DIST ?= dist
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test lint cross bench generate dist
 
 build:
 	go build -o bin/ ./cmd/...
 
 demo: build
-	go run ./hack/demo
+	go run ./hack/demo $(INCIDENT)
 
 # -p 1 runs one cluster at a time.
 test:
 	go test -p 1 -timeout 40m ./...
+	go -C hack/release test ./...
 	@go run ./hack/kubeadmcheck
 
 lint:
 	go vet ./...
+	go -C hack/release vet ./...
 	golangci-lint run
-	shellcheck .ci/run hack/internal/lab/kubeadm.sh
+	cd hack/release && golangci-lint run
+	shellcheck $$(git ls-files '*.sh') .ci/run
+	actionlint .github/workflows/*.yaml
+
+cross:
+	go -C hack/release run . compile
 
 bench: build
 	go run ./hack/bench -scale $(SCALE)
+
+generate:
+	go run ./hack/generate
+	go -C hack/release run . templates
+
+dist:
+	go -C hack/release run . -version '$(VERSION)' -base-url '$(BASE_URL)' -platforms '$(PLATFORMS)' -out '$(DIST)' dist

@@ -86,6 +86,7 @@ func extract(ts *testscript.TestScript, path string) string {
 	if decoder.More() {
 		ts.Fatalf("more than one document")
 	}
+	ts.Check(checkSchema(document))
 	template := jsonpath.New("").AllowMissingKeys(true)
 	ts.Check(template.Parse("{" + path + "}"))
 	var value bytes.Buffer
