@@ -28,7 +28,7 @@ type command = func(ts *testscript.TestScript, negated bool, args []string)
 func commands() map[string]command {
 	return map[string]command{
 		"fix": fix, "k": kubectl, "until": until, "gone": gone, "field": field, "keep": keep, "writes": writes,
-		"replayed": replayed, "replace": replace, "follow": follow, "terminal": terminal,
+		"replayed": replayed, "runbook": runbook, "replace": replace, "follow": follow, "terminal": terminal,
 		"crd": crd, "make": makeObject, "operator": operator, "stuck-dask": stuckDask,
 		"webhook": webhook, "apiservice": apiService,
 	}
@@ -42,8 +42,11 @@ func exitCode(ts *testscript.TestScript, err error) string {
 	return "0"
 }
 
-// fix CODE ARG... runs `kubectl fix`, and checks its exit code.
+// fix CODE ARG... runs `kubectl fix` with the roles that the manual names for the command, and checks its exit code.
 func fix(ts *testscript.TestScript, _ bool, args []string) {
+	if len(args) > 1 && !slices.Contains(args, "--as") {
+		defer assume(ts, args[1])()
+	}
 	if code := exitCode(ts, ts.Exec("kubectl", append([]string{"fix"}, args[1:]...)...)); code != args[0] {
 		ts.Fatalf("exit code %s, want %s", code, args[0])
 	}
@@ -164,7 +167,8 @@ func (w *world) writeIn(line []byte) string {
 		return ""
 	}
 	isQuestion := slices.Contains([]string{"get", "list", "watch"}, event.Verb) || strings.HasSuffix(event.ObjectRef.Resource, "reviews")
-	if isQuestion || strings.TrimSuffix(event.User.Username, "-guest") != w.name || strings.Contains(event.RequestURI, "dryRun=All") || event.ResponseStatus.Code >= 400 {
+	user, _, _ := strings.Cut(strings.TrimPrefix(event.User.Username, "system:serviceaccount:"+accounts+":"), ".")
+	if isQuestion || strings.TrimSuffix(user, "-guest") != w.name || strings.Contains(event.RequestURI, "dryRun=All") || event.ResponseStatus.Code >= 400 {
 		return ""
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s:%s/%s/%s", event.Verb, event.ObjectRef.Resource, event.ObjectRef.Name, event.ObjectRef.Subresource), "/")

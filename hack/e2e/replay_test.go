@@ -16,7 +16,7 @@ import (
 // it, with no kubeconfig, what it finds in the cluster. It leaves the latter's JSON as the output.
 func replayed(ts *testscript.TestScript, _ bool, args []string) {
 	_ = os.Remove(ts.MkAbs("replayed.gz"))
-	fix(ts, false, []string{"0", "capture", "replayed.gz"})
+	ts.Check(ts.Exec("kubectl", "fix", "capture", "replayed.gz"))
 	command := append(slices.Clone(args), "-o", "json")
 	run := func(flags ...string) string {
 		code := exitCode(ts, ts.Exec("kubectl", slices.Concat(command, flags)...))

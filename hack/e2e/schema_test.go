@@ -9,7 +9,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
-var schema = sync.OnceValue(func() *jsonschema.Schema {
+var publishedSchema = sync.OnceValue(func() *jsonschema.Schema {
 	return jsonschema.NewCompiler().MustCompile(filepath.Join("..", "..", "docs", "schema.json"))
 })
 
@@ -18,5 +18,5 @@ func checkSchema(document any) error {
 	if fields, _ := document.(map[string]any); fields["apiVersion"] != v1.APIVersion {
 		return nil
 	}
-	return schema().Validate(document)
+	return publishedSchema().Validate(document)
 }

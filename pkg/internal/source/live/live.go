@@ -15,6 +15,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -48,9 +49,20 @@ func (s *Source) Get(ctx context.Context, ref v1.ObjectRef, into any) error {
 	if ref.Name == "" || ref.Name == "." || ref.Name == ".." || strings.Contains(ref.Name+ref.Namespace, "/") {
 		return fmt.Errorf("%q is %w", ref.Name, source.ErrBadName)
 	}
-	return s.read(ctx, source.TypeOf(ref), kube.Request{Path: kube.PathOf(ref)}, func(response *kube.Response) error {
+	of := source.TypeOf(ref)
+	err := s.read(ctx, of, kube.Request{Path: kube.PathOf(ref)}, func(response *kube.Response) error {
 		return json.NewDecoder(response.Body).Decode(into)
 	})
+	if !source.IsUnauthorized(err) || !of.IsAddOn() {
+		return err
+	}
+	// A role can grant list on every type, but not get without also granting nodes/proxy.
+	var found error = apierrors.NewNotFound(of.GroupResource(), ref.Name)
+	named := source.Query{Type: of, Namespace: ref.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", ref.Name).String()}
+	if s.List(ctx, named, func(decode source.Decode) error { found = decode(into); return found }) != nil {
+		return err
+	}
+	return found
 }
 
 // Probe implements source.Source.
