@@ -26,6 +26,7 @@ import (
 // Fix runs `kubectl fix`, and returns its exit code.
 func Fix(ctx context.Context, args []string, streams terminal.Streams) int {
 	root := &cobra.Command{
+		Args:  noUnknownCommand,
 		Use:   "fix",
 		Short: "Find the root cause of a fault, and repair it",
 		Long: `With no command, it checks the whole cluster, ranks the causes, and names the

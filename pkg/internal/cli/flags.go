@@ -33,8 +33,10 @@ type applyFlags struct {
 func addApplyFlags(set *pflag.FlagSet) *applyFlags {
 	f := &applyFlags{set: set}
 	set.BoolVar(&f.apply, "apply", false, "Carry the plan out; on a terminal, ask first")
-	set.StringVar(&f.dryRun, "dry-run", "", "Show the plan and change nothing")
-	set.Lookup("dry-run").NoOptDefVal = "server"
+	set.BoolFunc("dry-run", "Show the plan and change nothing", func(value string) error { // kubectl's users also write =server
+		f.dryRun = value
+		return nil
+	})
 	set.BoolVarP(&f.yes, "yes", "y", false, "Skip the question; this accepts no risk")
 	set.StringSliceVar(&f.risks, "accept-risk", nil, "Accept these `risks`, by name")
 	set.StringVar(&f.expectCluster, "expect-cluster", "", "Refuse unless kube-system has this `UID`")

@@ -39,7 +39,7 @@ const (
 var Repair = repair.Repair{
 	Name:      command,
 	Arguments: "[NAME | HEX-ID]",
-	Short:     "Remove a dead or half-joined etcd member, so that a replacement can join",
+	Short:     "Remove a dead etcd member, so that a replacement can join",
 	Long: `Asks every etcd member how it is, and removes one that is dead, after a
 snapshot and never at the cost of the quorum. It needs only a kubeconfig: it
 runs etcdctl in a surviving etcd pod. For external etcd, or when the API server
