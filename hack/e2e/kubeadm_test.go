@@ -42,6 +42,7 @@ func kubeletRunner(t *testing.T, release string) func(name string, files ...stri
 		}
 	}
 	if build(".", "./standin"); release == lab.Current {
+		build("../..", "./cmd/kubectl-fix")
 		build("metrics-server", "sigs.k8s.io/metrics-server/cmd/metrics-server")
 	}
 	// Scripts run kubectl by name, and it must run on the hosts' network.

@@ -21,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -42,7 +43,7 @@ func main() {
 			list(ctx, client, "csistoragecapacities")
 		}
 	case "discover":
-		if _, _, err := client.Discovery().ServerGroupsAndResources(); err != nil {
+		if _, _, err := client.Discovery().ServerGroupsAndResources(); discovery.IsGroupDiscoveryFailedError(err) {
 			log, err := os.ReadFile(os.Args[2])
 			check(err)
 			fmt.Print(string(log))

@@ -93,7 +93,7 @@ first_process() {
 
   mkdir -p /etc/cni/net.d /etc/containerd /etc/audit
   cp "$lab/audit-policy.yaml" /etc/audit/policy.yaml
-  echo '{"cniVersion":"0.4.0","name":"pods","plugins":[{"type":"ptp","ipam":{"type":"host-local","subnet":"10.78.'"$n"'.0/24"}}]}' \
+  echo '{"cniVersion":"0.4.0","name":"pods","plugins":[{"type":"ptp","ipam":{"type":"host-local","routes":[{"dst":"10.77.0.0/24"}],"subnet":"10.78.'"$n"'.0/24"}}]}' \
     >/etc/cni/net.d/10-pods.conflist
   cat >/etc/containerd/config.toml <<TOML
 version = 2

@@ -107,7 +107,7 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 			job.IfUnreachable = "If etcd has lost its quorum, no API server can answer: ask etcd itself, with --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"
 		}
 		return a.run(command, args, job, func(namespace string) error {
-			if job.Scope.AllNamespaces || len(of.Subjects) > 0 {
+			if job.Scope.AllNamespaces || job.Scope.Offline || len(of.Subjects) > 0 {
 				return nil
 			}
 			job.Scope.Namespace = namespace
