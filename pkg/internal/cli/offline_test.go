@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 	"testing"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
 )
 
 func TestASavedLogNeedsNoCluster(t *testing.T) {
@@ -10,5 +12,14 @@ func TestASavedLogNeedsNoCluster(t *testing.T) {
 	output, code := fixOutput(t, "crashloop --offline --from ../logscan/testdata/dask-operator-crash.log")
 	if code != 3 || !strings.Contains(output, "metrics.k8s.io/v1beta1") {
 		t.Errorf("exit code %d:\n%s", code, output)
+	}
+}
+
+func TestJunkInASavedLogIsPassedOver(t *testing.T) {
+	var output strings.Builder
+	log := strings.NewReader("starting\n\x00\xff\x1b[2J\nexec /app: exec format error\n")
+	Fix(t.Context(), strings.Fields("crashloop --offline --from - -o json"), terminal.Streams{In: log, Out: &output, Err: &output})
+	if !strings.Contains(output.String(), `"crash-architecture"`) {
+		t.Error(&output)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/charset"
 )
@@ -92,12 +93,19 @@ func plainText(file *meter) (*bufio.Reader, error) {
 		return nil, err
 	case len(start) == 0:
 		return nil, fmt.Errorf("empty, and so %w", ErrUnknownKind)
-	case bytes.IndexByte(bytes.TrimRight(start, "\x00"), 0) >= 0 || start[0] == 0:
+	case isBinary(start):
 		return nil, fmt.Errorf("not text (unpack an archive first), and so %w", ErrUnknownKind)
 	case bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start[:len(start)-1], '\r') >= 0:
 		return bufio.NewReaderSize(returnsAsNewlines{text}, bufferBytes), nil
 	}
 	return text, nil
+}
+
+// isBinary lets a log pass that has junk after a sound first line.
+func isBinary(start []byte) bool {
+	first, _, _ := bytes.Cut(start, []byte("\n"))
+	hasNul := bytes.IndexByte(bytes.TrimRight(start, "\x00"), 0) >= 0 || start[0] == 0
+	return hasNul && (bytes.IndexByte(first, 0) >= 0 || !utf8.Valid(first))
 }
 
 // isEnd takes a gzip file that was cut off for a file that ends there.
