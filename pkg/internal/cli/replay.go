@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -90,7 +89,7 @@ func (a *app) openCapture(path string) error {
 	} else if a.replay != nil {
 		return errors.New("give --from only one capture")
 	}
-	var content io.Reader = a.streams.In
+	content := a.streams.In
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {

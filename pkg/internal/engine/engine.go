@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -24,7 +23,6 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
 )
 
 // Job is one run of one repair.
@@ -162,69 +160,6 @@ type timedOut struct{ after time.Duration }
 
 func (t timedOut) Error() string { return fmt.Sprintf("--timeout of %s has passed", t.after) }
 func (timedOut) Unwrap() error   { return context.DeadlineExceeded }
-
-func (j *Job) identify(ctx context.Context) error {
-	ctx, cancel := j.bounded(ctx)
-	defer cancel()
-	if j.Capture != nil {
-		j.report.Cluster = j.Capture.Cluster
-		return j.checkCluster(j.Capture.Cluster)
-	}
-	if j.Connection == nil {
-		j.unreachable = source.ErrNoCluster
-		return j.checkCluster(v1.Cluster{})
-	}
-	// With a short --timeout, one silent API must not use all of it.
-	j.Connection.Patience = min(j.Connection.Patience, j.Timeout/2)
-	j.Progress("Connecting")
-	cluster, err := live.New(j.Connection).Identify(ctx)
-	cluster.Name = j.Context
-	j.report.Cluster = cluster
-	switch {
-	case err == nil:
-	case len(j.Scope.EtcdEndpoints) > 0 && ctx.Err() == nil:
-		j.Connection, j.unreachable = nil, err
-	case j.IfUnreachable != "" && source.StatusCode(err) != http.StatusUnauthorized:
-		return fmt.Errorf("%w. %s", err, j.IfUnreachable)
-	default:
-		return err
-	}
-	return j.checkCluster(cluster)
-}
-
-func (j *Job) newSource() source.Source {
-	if j.Capture != nil {
-		return j.Capture
-	}
-	if j.unreachable != nil {
-		return source.Unreachable{Reason: j.unreachable}
-	}
-	return live.New(j.Connection)
-}
-
-func (j *Job) checkCluster(cluster v1.Cluster) error {
-	switch {
-	case j.ExpectUID != "" && cluster.UID == "":
-		return refuse("cannot tell whether this is the expected cluster: the namespace kube-system could not be read")
-	case j.ExpectUID != "" && cluster.UID != j.ExpectUID:
-		return refuse("wrong cluster: kube-system has the UID %s, and --expect-cluster is %s", cluster.UID, j.ExpectUID)
-	case j.ExpectCluster != nil && !isSameCluster(*j.ExpectCluster, cluster):
-		return refuse("wrong cluster: this is for %s, and you are connected to %s", describe(*j.ExpectCluster), describe(cluster))
-	}
-	return nil
-}
-
-// isSameCluster falls back on the address only if the first user could not read the UID.
-func isSameCluster(expected, actual v1.Cluster) bool {
-	if expected.UID != "" {
-		return expected.UID == actual.UID
-	}
-	return expected.Server == actual.Server
-}
-
-func describe(cluster v1.Cluster) string {
-	return fmt.Sprintf("%s (%s, UID %s)", cmp.Or(cluster.Name, "a cluster"), cluster.Server, cmp.Or(cluster.UID, "not readable"))
-}
 
 // look diagnoses, and puts the result into the report.
 func (j *Job) look(ctx context.Context) error {

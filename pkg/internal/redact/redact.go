@@ -33,7 +33,7 @@ func Object(of source.Type, object map[string]any) {
 		keepProgress(object)
 	}
 	metadata, _ := object["metadata"].(map[string]any)
-	if metadata["finalizers"] == nil && !of.Is(source.ServiceAccounts) && !of.Is(source.Leases) {
+	if metadata["finalizers"] == nil && (of.Is(source.Pods) || of.Is(source.Events)) {
 		for _, manager := range mapsIn(metadata["managedFields"]) {
 			delete(manager, "fieldsV1") // half of a capture's size
 		}
@@ -62,7 +62,10 @@ func keepKeys(of source.Type, object map[string]any) {
 
 // keepProgress keeps what says how far a resource has got, and which pods are its own.
 func keepProgress(object map[string]any) {
-	keepOnly(object, "apiVersion", "kind", "metadata", "spec", "status")
+	keepOnly(object, "apiVersion", "kind", "metadata", "spec", "status", "revision")
+	if _, isText := object["revision"].(string); isText { // a ControllerRevision's is a number
+		delete(object, "revision")
+	}
 	for part, fields := range map[string][]string{
 		"spec":   {"replicas", "selector"},
 		"status": {"phase", "state", "message", "observedGeneration", "conditions", "replicas", "readyReplicas"},
