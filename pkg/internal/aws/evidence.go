@@ -96,9 +96,10 @@ func (e *Evidence) Role(ctx context.Context, role iam.ARN) Answer[Role] {
 	return ask(e, "the role "+role.String(), command, func(r Reader) (Role, error) { return r.Role(ctx, role) })
 }
 
-// Provider is Reader.Provider.
+// Provider is Reader.Provider. If there is none, asking for it fails, and only the list is left to show that.
 func (e *Evidence) Provider(ctx context.Context, provider iam.ARN) Answer[Provider] {
-	command := into("provider-"+provider.Account, e.Command("iam", "get-open-id-connect-provider", "--open-id-connect-provider-arn", provider.String()))
+	get := e.Command("iam", "get-open-id-connect-provider", "--open-id-connect-provider-arn", provider.String(), "--output", "json")
+	command := "(" + get + " || " + e.Command("iam", "list-open-id-connect-providers", "--output", "json") + ") > " + shell.Join("aws-provider-"+provider.Account+".json")
 	return ask(e, "the OIDC provider in account "+provider.Account, command, func(r Reader) (Provider, error) { return r.Provider(ctx, provider) })
 }
 

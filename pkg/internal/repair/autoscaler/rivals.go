@@ -87,9 +87,13 @@ func (d *diagnosis) rival(s *survey, neighbour clusterautoscaler.Neighbour, thei
 			args = append(args, flag[:]...)
 		}
 	}
+	verb := "takes"
+	if confidence == v1.Possible {
+		verb = "may take"
+	}
 	return v1.Finding{
 		ID: repair.ID("rival", theirs.Ref, neighbour.Name), Code: v1.CodeAutoscalerRival, Severity: v1.SeverityCritical, Confidence: confidence, Subject: theirs.Ref,
-		Summary:  fmt.Sprintf("the autoscaler of context %s takes this cluster's groups", neighbour.Name),
+		Summary:  fmt.Sprintf("the autoscaler of context %s %s this cluster's groups", neighbour.Name, verb),
 		Evidence: slices.Concat([]string{fmt.Sprintf("there, %s runs with %s", text.Place(theirs.Ref), theirs.Discoveries()[0])}, evidence, []string{harm}),
 		Remedies: []v1.Remedy{repair.Manual(remedyRepairRival, "scope that autoscaler to its own cluster", v1.ManualStep{
 			Text: "Nothing in this cluster can stop it. This gives the tags and the flag that it needs:", Command: neighbour.Commands.Fix(args...),

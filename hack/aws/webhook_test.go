@@ -1,0 +1,88 @@
+package aws_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"net/http"
+	"path"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+)
+
+const roleKey = "eks.amazonaws.com/role-arn"
+
+// registerWebhook returns once the API server calls it.
+func (c *cluster) registerWebhook(ctx context.Context) error {
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.webhook.Certificate().Raw})
+	_, err := c.client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &registration.MutatingWebhookConfiguration{
+		ObjectMeta: metav1.ObjectMeta{Name: "pod-identity-webhook"},
+		Webhooks: []registration.MutatingWebhook{{
+			Name: "iam-for-pods.amazonaws.com", ClientConfig: registration.WebhookClientConfig{URL: &c.webhook.URL, CABundle: authority},
+			SideEffects: new(registration.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+			Rules: []registration.RuleWithOperations{{
+				Operations: []registration.OperationType{registration.Create},
+				Rule:       registration.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+			}},
+		}},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	probe := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "x"}}}}
+	return lab.Until(ctx, func() error {
+		admitted, err := c.client.CoreV1().Pods("default").Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil && admitted.Spec.NodeName == "" {
+			err = errors.New("the webhook is not called yet")
+		}
+		return err
+	})
+}
+
+// admit puts each pod on a node, and injects what amazon-eks-pod-identity-webhook does.
+func (c *cluster) admit(w http.ResponseWriter, r *http.Request) {
+	var review admissionv1.AdmissionReview
+	var pod corev1.Pod
+	if json.NewDecoder(r.Body).Decode(&review) != nil || json.Unmarshal(review.Request.Object.Raw, &pod) != nil {
+		http.Error(w, "not a review of a pod", http.StatusBadRequest)
+		return
+	}
+	pod.Spec.NodeName = cmp.Or(pod.Spec.NodeName, worker)
+	account, err := c.client.CoreV1().ServiceAccounts(review.Request.Namespace).Get(r.Context(), pod.Spec.ServiceAccountName, metav1.GetOptions{})
+	_, optsOut := pod.Labels["eks.amazonaws.com/skip-pod-identity-webhook"]
+	switch s := c.siteOf(review.Request.Namespace); {
+	case err != nil || s == nil || optsOut || s.isWebhookDown.Load():
+	case s.associated(account.Name) != "":
+		inject(&pod.Spec, "eks-pod-identity-token", "pods.eks.amazonaws.com",
+			corev1.EnvVar{Name: "AWS_CONTAINER_CREDENTIALS_FULL_URI", Value: "http://127.0.0.1/v1/credentials"},
+			corev1.EnvVar{Name: "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", Value: "/var/run/secrets/pods.eks.amazonaws.com/serviceaccount/eks-pod-identity-token"})
+	case account.Annotations[roleKey] != "":
+		inject(&pod.Spec, "aws-iam-token", cmp.Or(account.Annotations["eks.amazonaws.com/audience"], audience),
+			corev1.EnvVar{Name: "AWS_ROLE_ARN", Value: account.Annotations[roleKey]},
+			corev1.EnvVar{Name: "AWS_WEB_IDENTITY_TOKEN_FILE", Value: "/var/run/secrets/eks.amazonaws.com/serviceaccount/token"})
+	}
+	patch, _ := json.Marshal([]any{map[string]any{"op": "replace", "path": "/spec", "value": pod.Spec}})
+	review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, Patch: patch, PatchType: new(admissionv1.PatchTypeJSONPatch)}
+	_ = json.NewEncoder(w).Encode(review)
+}
+
+// inject adds neither variable to a container that has one of them.
+func inject(spec *corev1.PodSpec, volume, audience string, source, tokenFile corev1.EnvVar) {
+	token := &corev1.ServiceAccountTokenProjection{Audience: audience, Path: path.Base(tokenFile.Value)}
+	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: volume, VolumeSource: corev1.VolumeSource{
+		Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{ServiceAccountToken: token}}},
+	}})
+	container := &spec.Containers[0]
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: path.Dir(tokenFile.Value), ReadOnly: true})
+	if !slices.ContainsFunc(container.Env, func(own corev1.EnvVar) bool { return own.Name == source.Name || own.Name == tokenFile.Name }) {
+		container.Env = append(container.Env, source, tokenFile)
+	}
+}
