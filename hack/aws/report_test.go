@@ -117,13 +117,20 @@ func (r *report) follow(remedy string) {
 	r.site.sh(strings.Join(commands, "\n"))
 }
 
-// fillGaps runs the gaps' commands, as they were printed, in the folder "saved".
 func (r *report) fillGaps() {
 	r.site.t.Helper()
+	r.site.fillGaps(r.Gaps)
+}
+
+// fillGaps runs the gaps' commands, as they were printed, in the folder "saved".
+func (s *site) fillGaps(gaps []v1.Gap) {
+	s.t.Helper()
 	script := "rm -rf saved; mkdir saved; cd saved"
-	for _, gap := range r.Gaps {
-		r.holds(gap.Command != "", "no command for %s", gap.What)
+	for _, gap := range gaps {
+		if gap.Command == "" {
+			s.t.Fatalf("no command for %+v", gap)
+		}
 		script += "\n" + gap.Command
 	}
-	r.site.sh(script)
+	s.sh(script)
 }

@@ -71,7 +71,9 @@ type Termination struct {
 	Service string
 	// Issuer, without its scheme, is set if the caller came with a cluster's token.
 	Issuer string
-	Origin evidence.Origin
+	// Shrinks means that the group was told not to replace the instance.
+	Shrinks bool
+	Origin  evidence.Origin
 }
 
 // ParseTerminations reads one record of CloudTrail. Other events, and calls that failed, give nothing.
@@ -87,8 +89,9 @@ func ParseTerminations(content []byte) ([]Termination, error) {
 			}
 		}
 		RequestParameters struct {
-			InstanceID   string
-			InstancesSet struct{ Items []Instance }
+			InstanceID                     string
+			ShouldDecrementDesiredCapacity bool
+			InstancesSet                   struct{ Items []Instance }
 		}
 		ServiceEventDetails struct{ InstanceIDSet []string }
 	}
@@ -110,6 +113,7 @@ func ParseTerminations(content []byte) ([]Termination, error) {
 			found = append(found, Termination{
 				Event: record.EventName, Instance: instance, Region: record.AWSRegion, Time: record.EventTime, UserAgent: record.UserAgent,
 				Caller: cmp.Or(who.ARN, who.InvokedBy), Role: who.SessionContext.SessionIssuer.ARN, Service: who.InvokedBy, Issuer: issuer,
+				Shrinks: record.RequestParameters.ShouldDecrementDesiredCapacity,
 			})
 		}
 	}

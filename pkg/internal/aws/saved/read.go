@@ -31,11 +31,13 @@ cloudtrail lookup-events (or a trail's own files), sts get-caller-identity`)
 
 // ownKeys are keys of AWS's output that no log or Kubernetes object has near its start.
 var ownKeys = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\W*(Activities|Events|Records|AutoScalingGroups|eventVersion|Role|Roles|UserDetailList|RoleDetailList|GroupDetailList|Url|ClientIDList|UserId|Account|cluster|association)"?\s*:`)
+	const others = `eventVersion|awsRegion|Role|Roles|UserDetailList|RoleDetailList|GroupDetailList|Url|ClientIDList|OpenIDConnectProviderList|UserId|Account|association`
+	// `kubectl describe` has "Events:" too, but no list after it.
+	return regexp.MustCompile(`^(\s*#.*\n)*\W*((Activities|Events|Records|AutoScalingGroups)"?\s*:\s*[-\[]|(` + others + `)"?\s*:|cluster"?\s*:\s*(\{|\n))`)
 })
 
 // Recognises reports whether a file that starts like this is for Read, and not a log or an object.
-func Recognises(start []byte) bool { return ownKeys().Match(start) }
+func (*Files) Recognises(start []byte) bool { return ownKeys().Match(start) }
 
 type roleDetail struct {
 	aws.Role
@@ -113,7 +115,7 @@ func documentsIn(content []byte) (documents []document, err error) {
 		return []document{{trimmed, 1}}, nil
 	case trimmed[0] != '{' && trimmed[0] != '"':
 		converted, err := yaml.YAMLToJSON(content)
-		if err != nil && Recognises(content) {
+		if err != nil && ownKeys().Match(content) {
 			return nil, fmt.Errorf("it is not valid YAML: %w", err)
 		} else if err != nil || converted[0] != '{' {
 			return nil, ErrUnknown
