@@ -64,7 +64,7 @@ func (a *account) arn(resource string) string {
 	return "arn:" + partition + ":iam::" + a.id + ":" + resource
 }
 
-func (a *account) addProvider(of *cluster, audience string) {
+func (a *account) addProvider(of *cluster) {
 	must(a.iam.CreateOpenIDConnectProvider(a.t.Context(), &iam.CreateOpenIDConnectProviderInput{Url: &of.Issuer, ClientIDList: []string{audience}}))(a.t)
 }
 

@@ -28,7 +28,7 @@ const (
 
 // authorize gives the autoscaler a role that works.
 func (s *site) authorize() *site {
-	s.addProvider(s.cluster, audience)
+	s.addProvider(s.cluster)
 	s.create(annotated("scaler", s.addRole(s.name+"-scaler", s.trusting("scaler"))))
 	s.grant(s.name+"-scaler", "all", allowAll)
 	return s
@@ -90,7 +90,7 @@ func TestANewVersionThatCrashesIsNoRepair(t *testing.T) {
 
 func TestIncidentJ(t *testing.T) {
 	s := newSite(t)
-	s.addProvider(prod, audience)
+	s.addProvider(prod)
 	s.addGroup("workers", 0, enabled, prodTag)
 	s.create(annotated("scaler", s.addRole("scaler", s.trusting("cluster-autoscaler"))))
 	s.grant("scaler", "all", allowAll)
@@ -182,7 +182,7 @@ func TestDiscoveryFlags(t *testing.T) {
 
 func TestTheActionsThatItsRoleLacks(t *testing.T) {
 	s := newSite(t)
-	s.addProvider(prod, audience)
+	s.addProvider(prod)
 	s.create(annotated("scaler", s.addRole("scaler", s.trusting("scaler"))))
 	s.addGroup("web", 0, enabled, prodTag, "scalable")
 	s.addGroup("batch", 0, enabled, prodTag)

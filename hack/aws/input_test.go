@@ -46,7 +46,7 @@ func TestTheCallersOwnTroubleIsAGap(t *testing.T) {
 func TestAnotherPartition(t *testing.T) {
 	t.Parallel()
 	s := newAccount(t, "cn-north-1").in(prod)
-	s.addProvider(prod, audience)
+	s.addProvider(prod)
 	s.create(annotated("api", s.addRole("web", s.trusting("web"))), annotated("west", "arn:aws:iam::"+s.id+":role/web"))
 	s.fix(v1.OutcomeProblems, "irsa sa/api --aws").finds(v1.CodeIRSANotTrusted).says("[ok] provider", "arn:aws-cn:iam", "!arn:aws:")
 	s.fix(v1.OutcomeInconclusive, "irsa sa/west --aws").says("for the partition aws-cn, and this is in aws")

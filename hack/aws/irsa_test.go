@@ -17,7 +17,7 @@ const replacePods = " --apply --yes --accept-risk disrupt-pods"
 func web(t *testing.T) (s *site, role string) {
 	t.Parallel()
 	s = newSite(t)
-	s.addProvider(prod, audience)
+	s.addProvider(prod)
 	return s, s.addRole("web", s.trusting("web"))
 }
 
@@ -160,7 +160,7 @@ func TestARolesPathIsPartOfItsARN(t *testing.T) {
 func TestTheProviderMustBeThisClustersAndTakeTheAudience(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addProvider(staging, audience)
+	s.addProvider(staging)
 	role := s.addRole("web", s.statement("Allow", `"StringLike":{"ISSUER:sub":"system:serviceaccount:NAMESPACE:*"}`))
 	s.create(annotated("web", role), serviceAccount("api", roleKey+": "+role+", eks.amazonaws.com/audience: internal"))
 	s.fix(v1.OutcomeProblems, "irsa sa/web --aws").finds(v1.CodeIRSAProviderMissing)

@@ -41,7 +41,7 @@ func (s Selector) Matches(group aws.Group) bool {
 // IsGeneric reports whether every cluster's groups have such tags.
 func (s Selector) IsGeneric() bool {
 	return !slices.ContainsFunc(s, func(tag aws.Tag) bool {
-		return tag.Key != EnabledTag && !strings.HasPrefix(tag.Key, TagPrefix+"node-template/") && !(tag.Value == "" && slices.Contains(nameTags(), tag.Key))
+		return tag.Key != EnabledTag && !strings.HasPrefix(tag.Key, TagPrefix+"node-template/") && (tag.Value != "" || !slices.Contains(nameTags(), tag.Key))
 	})
 }
 

@@ -84,11 +84,12 @@ func read(ctx context.Context, from source.Source, inventory *workload.Inventory
 	replicas, isScaled, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
 	i := &Installation{HasPods: isComplete, IsStopped: isScaled && replicas == 0}
 	i.Pods = lists.Filter(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !workload.IsFinished(pod) })
-	if !source.TypeOf(ref).Is(source.Pods) {
+	switch {
+	case !source.TypeOf(ref).Is(source.Pods):
 		i.Owner = inventory.Owner(ctx, ref)
-	} else if len(i.Pods) == 0 {
+	case len(i.Pods) == 0:
 		return nil
-	} else {
+	default:
 		i.Owner = workload.Owner{Ref: ref, Meta: &pods[0].ObjectMeta, Template: &corev1.PodTemplateSpec{Spec: pods[0].Spec}}
 	}
 	if i.Template == nil {

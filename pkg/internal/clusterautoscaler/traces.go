@@ -97,7 +97,7 @@ func (t *Traces) ReadLog(ctx context.Context, from source.Source, gaps *source.G
 		log, err := from.Log(ctx, query)
 		if err == nil {
 			err = t.scan(log)
-			log.Close()
+			_ = log.Close() // it was only read
 		}
 		gaps.Add(query.String(), err)
 	}

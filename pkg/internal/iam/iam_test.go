@@ -146,7 +146,7 @@ func TestRoleARNs(t *testing.T) {
 		says       string
 		isMendable bool
 	}{
-		"arn:aws:iam::111122223333:role/scaler ":               {"white space", true},
+		"arn:aws:iam::111122223333:role/scaler\n":              {"white space", true},
 		`"arn:aws:iam::111122223333:role/scaler"`:              {"quotes", true},
 		"arn:aws:iam:111122223333:role/scaler":                 {"the form", true},
 		"arn:aws:iam:eu-west-1:111122223333:role/scaler":       {"region", true},

@@ -166,7 +166,7 @@ func (r *review) checkUnregistered(traces clusterautoscaler.Traces) {
 func (r *review) checkMatches(s *survey) {
 	flags := r.Discovery()
 	isMissed := func(g aws.Group) bool {
-		return !slices.ContainsFunc(r.managed, func(any clusterautoscaler.Traced) bool { return any.Discovery().Takes(g) })
+		return !slices.ContainsFunc(r.managed, func(each clusterautoscaler.Traced) bool { return each.Discovery().Takes(g) })
 	}
 	dropped := s.where(own, func(g aws.Group) bool {
 		return isMissed(g) && slices.ContainsFunc(flags.Specs, func(spec clusterautoscaler.Spec) bool { return spec.Matches(g) })
