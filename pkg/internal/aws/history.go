@@ -20,9 +20,14 @@ type Activity struct {
 	Origin                         evidence.Origin `json:"-"`
 }
 
+// is allows for the spaces of text that was pasted.
+func (a Activity) is(what string) bool {
+	return strings.HasPrefix(strings.Join(strings.Fields(a.Description), " "), what)
+}
+
 // Terminated is the instance that the activity ended, if it ended one. Its cause may name others too.
 func (a Activity) Terminated() string {
-	if !strings.HasPrefix(a.Description, "Terminating EC2 instance") || a.StatusCode == "Failed" || a.StatusCode == "Cancelled" {
+	if !a.is("Terminating EC2 instance") || a.StatusCode == "Failed" || a.StatusCode == "Cancelled" {
 		return ""
 	}
 	return InstanceIn(a.Description)
@@ -30,7 +35,7 @@ func (a Activity) Terminated() string {
 
 // Launched is the instance that the activity started, if it started one.
 func (a Activity) Launched() string {
-	if !strings.HasPrefix(a.Description, "Launching a new EC2 instance") {
+	if !a.is("Launching a new EC2 instance") {
 		return ""
 	}
 	return InstanceIn(a.Description)
@@ -42,11 +47,20 @@ type Time struct{ time.Time }
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *Time) UnmarshalJSON(data []byte) error {
 	var seconds float64
-	if json.Unmarshal(data, &seconds) != nil {
-		return t.Time.UnmarshalJSON(data)
+	if string(data) == "null" {
+		return nil
+	} else if json.Unmarshal(data, &seconds) == nil {
+		t.Time = time.UnixMilli(int64(seconds * 1000))
+		return nil
 	}
-	t.Time = time.UnixMilli(int64(seconds * 1000))
-	return nil
+	date := strings.Replace(strings.Trim(string(data), `"`), " ", "T", 1) // as Python and YAML write it
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if moment, err := time.Parse(layout, date); err == nil {
+			t.Time = moment
+			return nil
+		}
+	}
+	return fmt.Errorf("%.40s is not a time with a zone, such as 2025-03-04T10:09:30Z", data)
 }
 
 // The events in CloudTrail that end instances.
@@ -80,7 +94,7 @@ type Termination struct {
 func ParseTerminations(content []byte) ([]Termination, error) {
 	var record struct {
 		EventName, ErrorCode, UserAgent, AWSRegion string
-		EventTime                                  time.Time
+		EventTime                                  Time
 		UserIdentity                               struct {
 			ARN, InvokedBy string
 			SessionContext struct {
@@ -111,7 +125,7 @@ func ParseTerminations(content []byte) ([]Termination, error) {
 	for _, instance := range instances {
 		if instance != "" {
 			found = append(found, Termination{
-				Event: record.EventName, Instance: instance, Region: record.AWSRegion, Time: record.EventTime, UserAgent: record.UserAgent,
+				Event: record.EventName, Instance: instance, Region: record.AWSRegion, Time: record.EventTime.Time, UserAgent: record.UserAgent,
 				Caller: cmp.Or(who.ARN, who.InvokedBy), Role: who.SessionContext.SessionIssuer.ARN, Service: who.InvokedBy, Issuer: issuer,
 				Shrinks: record.RequestParameters.ShouldDecrementDesiredCapacity,
 			})

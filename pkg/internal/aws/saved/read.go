@@ -31,9 +31,9 @@ cloudtrail lookup-events (or a trail's own files), sts get-caller-identity`)
 
 // ownKeys are keys of AWS's output that no log or Kubernetes object has near its start.
 var ownKeys = sync.OnceValue(func() *regexp.Regexp {
-	const others = `eventVersion|awsRegion|Role|Roles|UserDetailList|RoleDetailList|GroupDetailList|Url|ClientIDList|OpenIDConnectProviderList|UserId|Account|association`
+	const others = `eventVersion|awsRegion|userIdentity|requestParameters|recipientAccountId|Role|Roles|UserDetailList|RoleDetailList|GroupDetailList|Url|ClientIDList|OpenIDConnectProviderList|UserId|Account|association`
 	// `kubectl describe` has "Events:" too, but no list after it.
-	return regexp.MustCompile(`^(\s*#.*\n)*\W*((Activities|Events|Records|AutoScalingGroups)"?\s*:\s*[-\[]|(` + others + `)"?\s*:|cluster"?\s*:\s*(\{|\n))`)
+	return regexp.MustCompile(`^(\s*(#|\x60{3}).*\n)*\W*((Activities|Events|Records|AutoScalingGroups)"?\s*:\s*[-\[]|(` + others + `)"?\s*:|cluster"?\s*:\s*(\{|\n))`)
 })
 
 // Recognises reports whether a file that starts like this is for Read, and not a log or an object.
@@ -105,6 +105,9 @@ type document struct {
 
 func documentsIn(content []byte) (documents []document, err error) {
 	content = bytes.TrimRight(bytes.ReplaceAll(content, []byte("\ufeff"), nil), "\x00\x1a \t\r\n")
+	if rest, isFenced := bytes.CutPrefix(content, []byte("```")); isFenced { // pasted from a ticket
+		content = bytes.TrimRight(bytes.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz"), "` \t\r\n")
+	}
 	trimmed := bytes.TrimSpace(content)
 	switch first, _, _ := strings.Cut(string(trimmed[:min(len(trimmed), 1000)]), "\n"); {
 	case len(trimmed) == 0:
@@ -132,7 +135,12 @@ func documentsIn(content []byte) (documents []document, err error) {
 		if err := decoder.Decode(&raw); errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, errors.New("its JSON is cut off")
 		} else if err != nil {
-			return nil, fmt.Errorf("it is not valid JSON after line %d: %w", lineAt(decoder.InputOffset()), err)
+			// A decoder's own offset leaves out the white space between values.
+			offset := decoder.InputOffset()
+			if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content[offset:], &raw)); ok {
+				offset += syntax.Offset - 1
+			}
+			return nil, fmt.Errorf("it is not valid JSON in line %d: %w", lineAt(offset), err)
 		}
 		documents = append(documents, document{raw, lineAt(decoder.InputOffset() - int64(len(raw)))})
 	}

@@ -3,6 +3,7 @@ package saved
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/iam"
@@ -30,6 +31,7 @@ func TestFilesThatWouldMisleadAreRefused(t *testing.T) {
 		"a second trust policy":   {trust, strings.Replace(trust, "ec2", "eks", 1)},
 		"other tags":              {groups, strings.Replace(groups, `"k"`, `"other"`, 1)},
 		"save it without --query": {strings.Replace(groups, `"Instances":[],`, "", 1)},
+		"in line 3":               {role + "\n{\n,}"},
 		"as JSON or YAML":         {"AUTOSCALINGGROUPS\tarn:aws:autoscaling\ta\n"},
 	} {
 		if _, err := read(contents[0], contents[0]); err != nil && len(contents) > 1 {
@@ -68,6 +70,17 @@ func TestAWSOutputIsToldFromOtherEvidence(t *testing.T) {
 		if new(Files).Recognises([]byte(start)) != want {
 			t.Errorf("%q: want %t", start, want)
 		}
+	}
+}
+
+func TestAPastedActivity(t *testing.T) {
+	f, err := read("```yaml\nActivities:\n- Description: 'Terminating\u00a0EC2 instance: i-0123abcd'\n  StartTime: '2025-03-04 11:09:30+0100'\n```\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	found, err := f.Activities(t.Context(), aws.Place{}, aws.Span{})
+	if err != nil || found[0].Terminated() != "i-0123abcd" || found[0].StartTime.UTC().Format(time.RFC3339) != "2025-03-04T10:09:30Z" {
+		t.Errorf("got %+v and %v", found, err)
 	}
 }
 
