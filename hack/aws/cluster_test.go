@@ -31,7 +31,9 @@ const (
 // cluster is a real control plane, with stand-ins for the kubelets and for EKS's webhook.
 type cluster struct {
 	*lab.ControlPlane
-	name             string
+	name string
+	// instance is the worker's.
+	instance         string
 	client           *kubernetes.Clientset
 	kubelet, webhook *httptest.Server
 	// sites has each test's *site under its namespace, and logs each started pod's log under NAMESPACE/NAME.
@@ -46,7 +48,7 @@ func startCluster(ctx context.Context, name string) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{ControlPlane: plane, name: name}
+	c := &cluster{ControlPlane: plane, name: name, instance: fmt.Sprintf("i-%017x", name)}
 	c.kubelet, c.webhook = httptest.NewTLSServer(http.HandlerFunc(c.serveLog)), httptest.NewTLSServer(http.HandlerFunc(c.admit))
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig(lab.Admin))
 	if err != nil {
@@ -56,7 +58,7 @@ func startCluster(ctx context.Context, name string) (*cluster, error) {
 	c.client = kubernetes.NewForConfigOrDie(config)
 	go wait.UntilWithContext(ctx, c.runPods, 150*time.Millisecond)
 	go wait.UntilWithContext(ctx, c.heartbeat, 5*time.Second)
-	return c, errors.Join(c.addNode(ctx, worker, "i-0000000000000"+fmt.Sprintf("%04d", len(name))), c.registerWebhook(ctx))
+	return c, errors.Join(c.addNode(ctx, worker, c.instance), c.registerWebhook(ctx))
 }
 
 func (c *cluster) stop() {

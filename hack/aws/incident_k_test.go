@@ -52,6 +52,8 @@ func TestIncidentKIsRepaired(t *testing.T) {
 		says("it says that it manages jobs", "kubectl fix autoscaler --aws")
 
 	culprit.fix(v1.OutcomeRefused, "autoscaler --apply --yes").finds(v1.CodeAutoscalerUnscoped).says("i-0aaaaaaaaaaaaaaa1", "i-0aaaaaaaaaaaaaaa2").fillGaps()
+	victim.status("yaml", "jobs", 1, 0)
+	culprit.fix(v1.OutcomeProblems, "autoscaler --other-context prod").finds(v1.CodeAutoscalerForeignGroups).says("whose instances are Nodes of context prod")
 	culprit.fix(v1.OutcomeError, "autoscaler --aws --cluster-name prod").says("this cluster's Nodes belong to staging")
 	culprit.fix(v1.OutcomeRefused, "autoscaler --from saved --apply --yes").finds(v1.CodeAutoscalerForeignGroups).
 		says("group jobs is tagged for prod", "ResourceId=staging-idle", "!ResourceId=jobs").follow("tag-groups")

@@ -247,3 +247,14 @@ func TestPodIdentity(t *testing.T) {
 	s.change(func() { clear(s.associations) })
 	s.fix(v1.OutcomeProblems, "irsa deploy/web --aws").finds(v1.CodePodIdentityUnassigned)
 }
+
+func TestWhatSomebodyChoseIsLeftAlone(t *testing.T) {
+	s, role := web(t)
+	s.create(serviceAccount("web", ""), deployment("web", ""))
+	s.pods(1)
+	s.kubectl("rollout pause deploy/web")
+	s.kubectl("annotate sa web " + roleKey + "=" + role)
+	s.fix(v1.OutcomeRefused, "irsa deploy/web --aws"+replacePods).finds(v1.CodeIRSAPodsPredate).says("holds its rollouts back")
+	s.fix(v1.OutcomeRefused, "irsa sa/default --apply --yes --role-arn "+role).says("Every pod in the namespace")
+	s.wrote()
+}

@@ -29,6 +29,8 @@ type site struct {
 	// program runs in every pod. Set it before the first is made.
 	program       program
 	isWebhookDown atomic.Bool
+	// lostPod is set by loseJob.
+	lostPod string
 }
 
 var namespaces atomic.Int64

@@ -197,7 +197,7 @@ var nodeStories = []story{
 	}, "instance-terminated proven", "From inside"},
 	{"instance gone, up to 1.20", "", []string{web, silent, strandedAt(640, "web/u1"), onNode(645, "Deleting node n1 because it does not exist in the cloud provider", "Node n1 event: DeletingNode")}, "instance-terminated proven", ""},
 	{"stopped as its machine shut down", "", []string{awsNode, web, stopped, silent, cloudGone, removing, klog(500, "Fast evaluation: node n1 cannot be removed: pod annotated as not safe to evict present: web")},
-		"instance-terminated likely", "AttributeValue=" + instance},
+		"instance-terminated likely", "node/n1 --offline --from - --aws"},
 	{"stopped long before its machine", "", []string{web, killing(100, "web/u1"), silent, cloudGone, removing}, "unknown possible", ""},
 	{"another cluster's autoscaler", "", []string{awsNode, web, stopped, silent, cloudGone, removing, klog(595, "Removing unregistered node aws:///eu-west-1a/"+instance)}, "foreign-autoscaler likely cluster-autoscaler", ""},
 	{"another cluster's event", "", []string{awsNode, web, stopped, silent, cloudGone, disowned}, "foreign-autoscaler likely cluster-autoscaler", ""},

@@ -1,19 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws/saved"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/eviction"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/eviction/follow"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/recording"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/files"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
 )
@@ -32,11 +36,12 @@ It exits with 0 if every pod is explained, 5 if any is not, and 1 on an error.`,
 		Example: `  kubectl why-evicted web-7d4b9c6f5-x2x8k
   kubectl why-evicted node/worker-3 --since 30m
   kubectl why-evicted deploy/web --from audit.log.gz
+  kubectl why-evicted job/train --aws --other-context staging
   kubectl why-evicted job/train --watch --record train.jsonl
   kubectl why-evicted job/train --offline --from train.jsonl`,
 		Args: cobra.ArbitraryArgs,
 	}
-	q := &question{app: newApp(root, streams), flags: addQuestionFlags(root.Flags()), files: addFileFlags(root.Flags())}
+	q := &question{app: newApp(root, streams), flags: addQuestionFlags(root.Flags()), files: addFileFlags(root.Flags()), cloud: addAWSFlags(root.Flags()).addOthers()}
 	root.ValidArgsFunction = q.completeTarget("pods")
 	root.RunE = func(command *cobra.Command, args []string) error { return q.answer(command.Context(), args) }
 	return q.execute(ctx, root, args, func(_ *cobra.Command, header v1.Header) any {
@@ -50,6 +55,7 @@ type question struct {
 	*app
 	flags *questionFlags
 	files *fileFlags
+	cloud *awsFlags
 
 	scope   v1.Scope
 	setting eviction.Setting
@@ -68,6 +74,9 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 	if q.scope, err = q.flags.scope(args, q.files); err != nil {
 		return err
 	}
+	if err := q.cloud.note(&q.scope); err != nil {
+		return err
+	}
 	bounded, cancel := context.WithTimeoutCause(ctx, q.flags.timeout, fmt.Errorf("--timeout of %s is over: %w", q.flags.timeout, context.DeadlineExceeded))
 	defer cancel()
 	if err := q.prepare(bounded); err != nil {
@@ -82,7 +91,8 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 		defer file.Close()
 		found.OnKeep, check = file.Append, file.Err
 	}
-	reader.Sink, reader.Verbs = found, eviction.Verbs
+	kept := &saved.Files{}
+	reader.Sink, reader.Verbs, reader.AWS = found, eviction.Verbs, kept
 	if q.read, err = q.readFiles(bounded, reader, q.files.paths); err != nil {
 		return err
 	}
@@ -90,6 +100,9 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 		if len(file.Kinds) > 0 {
 			q.setting.SkippedLines += file.SkippedLines
 		}
+	}
+	if err := q.equipCloud(bounded, kept); err != nil {
+		return err
 	}
 	if q.flags.watch {
 		return q.follow(ctx, found, check)
@@ -103,7 +116,10 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 	if err := errors.Join(context.Cause(ctx), check()); err != nil {
 		return err
 	}
-	explanation := found.Explain(q.setting)
+	explanation, err := found.ExplainWithCloud(bounded, q.setting, q.source)
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		return err
+	}
 	explanation.Scope, explanation.Files, q.outcome = q.scope, q.read, explanation.Outcome
 	return render.Explanation(q.streams.Out, explanation, q.style(q.setting.Now))
 }
@@ -130,6 +146,21 @@ func (q *question) prepare(ctx context.Context) (err error) {
 		}
 	}
 	q.target, err = q.flags.target(ctx, &q.scope, namespace, q.source)
+	return err
+}
+
+// equipCloud connects to nothing yet.
+func (q *question) equipCloud(ctx context.Context, kept *saved.Files) (err error) {
+	if !slices.ContainsFunc(q.read, func(file v1.EvidenceFile) bool { return slices.Contains(file.Kinds, files.KindAWS) }) {
+		kept = nil
+	}
+	if q.flags.watch && (kept != nil || q.scope.AWS || len(q.scope.OtherContexts) > 0) {
+		return errors.New("--watch reads neither AWS nor other clusters, whose records come late: add --record, and ask afterwards with --from")
+	}
+	if q.setting.Cloud.AWS, err = q.cloud.access(ctx, kept); err != nil {
+		return err
+	}
+	q.setting.Cloud.Others, err = q.others(q.scope.OtherContexts)
 	return err
 }
 

@@ -30,6 +30,7 @@ var advice = map[v1.Cause][]string{
 	v1.CauseInstanceTerminated: {
 		"Have nodes drained before their instances go, with a lifecycle hook and a termination handler. No pod annotation stops a termination from outside.", adviceFailure,
 	},
+	v1.CauseZoneRebalance:       {"Give each zone a group of its own, or suspend the group's process AZRebalance.", adviceFailure},
 	v1.CauseSpotInterruption:    {"Run work that cannot be interrupted on on-demand nodes.", adviceFailure},
 	v1.CauseAutoscalerScaleDown: {`Annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: "false" if it must not be moved.`, adviceBudget},
 	v1.CauseForeignAutoscaler: {

@@ -21,6 +21,7 @@ func (a *analysis) complete(l *life, found *verdict) *verdict {
 	}
 	if v.cause != v1.CauseNone {
 		a.addEffects(l, &v)
+		a.ruleOutKEDA(l, &v)
 	} else if a.mayHideANamesake(l) {
 		v.noting("A StatefulSet reuses its pods' names, and the events that would show an earlier %s are missing.", l.name).
 			asking(a.auditInquiry(l, l.start, "Was there an earlier one, and what ended it?"))

@@ -32,6 +32,9 @@ type Setting struct {
 	SkippedLines int
 	// Only, if set, picks the pods to report, and leaves out what concerns the target as a whole.
 	Only func(v1.ExplainedPod) bool
+	// Cloud is read by ExplainWithCloud, into records.
+	Cloud   Cloud
+	records cloudRecords
 }
 
 // analysis is one pass over the evidence.
@@ -46,6 +49,8 @@ type analysis struct {
 	rescales     map[string]facts
 	sets         map[key][]key
 	verdicts     map[*life]*verdict
+	// young is nil until diedYoung has looked.
+	young []string
 }
 
 func (e *Evidence) analyse(setting Setting) *analysis {

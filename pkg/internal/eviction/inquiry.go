@@ -3,11 +3,13 @@ package eviction
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
@@ -28,11 +30,11 @@ func (a *analysis) instanceOf(node string) string {
 }
 
 // eksCluster is the cluster's name and region, where the context's name gives them.
-func (a *analysis) eksCluster() (name string, region []string, isEKS bool) {
+func (a *analysis) eksCluster() (name, region string, isEKS bool) {
 	name = "CLUSTER"
 	match := eksContext.FindStringSubmatch(a.Cluster.Name)
 	if match != nil {
-		name, region = match[2]+match[3], []string{"--region", match[1] + match[4]}
+		name, region = match[2]+match[3], match[1]+match[4]
 	}
 	return name, region, match != nil || strings.Contains(a.Cluster.Version, "-eks-") || strings.Contains(a.Cluster.Server, ".eks.amazonaws.com")
 }
@@ -56,13 +58,8 @@ func (a *analysis) ownCommand(about key, flags ...string) string {
 	return a.Commands.Kubectl(append(args, flags...)...)
 }
 
-// auditInquiry is the same question again, with the audit log.
-func (a *analysis) auditInquiry(l *life, at evidence.Time, question string) v1.Inquiry {
-	question += " The audit log has that."
-	if a.hasAuditLog {
-		question += " The one that was given has not: add those of the other API servers, and older ones."
-	}
-	var flags []string
+// evidenceFlags give another run the same files.
+func (a *analysis) evidenceFlags() (flags []string) {
 	if a.Offline {
 		flags = append(flags, "--offline")
 	}
@@ -71,43 +68,47 @@ func (a *analysis) auditInquiry(l *life, at evidence.Time, question string) v1.I
 			flags = append(flags, "--from", file)
 		}
 	}
+	return flags
+}
+
+// auditInquiry is the same question again, with the audit log.
+func (a *analysis) auditInquiry(l *life, at evidence.Time, question string) v1.Inquiry {
+	question += " The audit log has that."
+	if a.hasAuditLog {
+		question += " The one that was given has not: add those of the other API servers, and older ones."
+	}
+	flags := a.evidenceFlags()
 	name, region, isEKS := a.eksCluster()
 	if !isEKS {
 		return v1.Inquiry{Question: question, Command: a.ownCommand(l.key, append(flags, "--from", "/var/log/kubernetes/audit")...)}
 	}
 	from, until := a.period(at)
-	export := shell.Join(append([]string{
-		"aws", "logs", "filter-log-events", "--log-group-name", "/aws/eks/" + name + "/cluster", "--log-stream-name-prefix", "kube-apiserver-audit",
+	export := a.Cloud.AWS.CommandIn(aws.Place{Region: region},
+		"logs", "filter-log-events", "--log-group-name", "/aws/eks/"+name+"/cluster", "--log-stream-name-prefix", "kube-apiserver-audit",
 		"--start-time", strconv.FormatInt(from.UnixMilli(), 10), "--end-time", strconv.FormatInt(until.UnixMilli(), 10), "--output", "json",
-		"--filter-pattern", `{ $.verb != "get" && $.verb != "list" && $.verb != "watch" && $.objectRef.resource != "leases" }`,
-	}, region...)...)
+		"--filter-pattern", `{ $.verb != "get" && $.verb != "list" && $.verb != "watch" && $.objectRef.resource != "leases" }`)
 	return v1.Inquiry{Question: question, Command: export + " | " + a.ownCommand(l.key, append(flags, "--from", "-")...)}
 }
 
-// nodeInquiries ask the cloud where it is AWS, and otherwise the machine.
+func (a *analysis) isOnAWS(node string) bool {
+	_, _, isEKS := a.eksCluster()
+	return isEKS || ec2Instance.MatchString(a.instanceOf(node)) || ec2Host.MatchString(node)
+}
+
+// nodeInquiries ask the cloud where it is AWS and may know more, and otherwise the machine.
 func (a *analysis) nodeInquiries(node string, at evidence.Time, question string) []v1.Inquiry {
-	from, until := a.period(at)
-	instance := ec2Instance.FindString(a.instanceOf(node))
-	_, region, isEKS := a.eksCluster()
-	if !isEKS && instance == "" && !ec2Host.MatchString(node) {
+	if !a.isOnAWS(node) || (a.records.hasActivities && a.records.hasTrail) {
 		return []v1.Inquiry{a.journalInquiry(node, at, question)}
 	}
-	filter := "StartTime>='" + from.Format(time.RFC3339) + "' && StartTime<='" + until.Format(time.RFC3339) + "'"
-	attribute := "AttributeKey=EventName,AttributeValue=TerminateInstanceInAutoScalingGroup"
-	if instance != "" {
-		filter, attribute = "contains(Description,'"+instance+"')", "AttributeKey=ResourceName,AttributeValue="+instance
+	return []v1.Inquiry{a.cloudInquiry(node, question+" AWS's scaling activities and CloudTrail tell Spot, zone rebalancing, a health check, a person and an autoscaler apart.", "--aws")}
+}
+
+// cloudInquiry is about the node, with this run's evidence and more.
+func (a *analysis) cloudInquiry(node, question string, flags ...string) v1.Inquiry {
+	if slices.Contains(a.Files, "-") {
+		flags = append([]string{"--from", "-"}, flags...)
 	}
-	return []v1.Inquiry{{
-		Question: question + " The group's activities tell Spot, zone rebalancing and health checks from a request.",
-		Command: shell.Join(append([]string{
-			"aws", "autoscaling", "describe-scaling-activities", "--include-deleted-groups", "--query", "Activities[?" + filter + "].[StartTime,Description,Cause]",
-		}, region...)...),
-	}, {
-		Question: `If they say "a user request", CloudTrail names the role, which may be another cluster's autoscaler.`,
-		Command: shell.Join(append([]string{
-			"aws", "cloudtrail", "lookup-events", "--lookup-attributes", attribute, "--start-time", from.Format(time.RFC3339), "--end-time", until.Format(time.RFC3339),
-		}, region...)...),
-	}}
+	return v1.Inquiry{Question: question, Command: a.ownCommand(nodeKey(node), append(a.evidenceFlags(), flags...)...)}
 }
 
 func (a *analysis) describeInquiry(l *life) v1.Inquiry {

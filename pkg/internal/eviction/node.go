@@ -57,6 +57,9 @@ func (a *analysis) intentFor(name string, at evidence.Time) *verdict {
 		return because(v1.CauseKarpenter, "Karpenter removed node %s%s", name, bracketed(why)).by(cmp.Or(f.actor, toolKarpenter)).
 			then(f, "Karpenter chose node %s for removal%s", name, bracketed(why))
 	}
+	if v := a.byInstance(name, at); v != nil {
+		return v.then(notice, "node %s got notice that its instance was being terminated: %s", name, said(notice))
+	}
 	if notice != nil {
 		return because(v1.CauseInstanceTerminated, "the instance of node %s was terminated from outside the cluster", name).likelyIf(notice.at.IsZero()).
 			then(notice, "node %s got notice that its instance was being terminated: %s", name, notice.message).asking(a.nodeInquiries(name, at, "Who terminated the instance?")...)
@@ -105,7 +108,7 @@ func (a *analysis) fateOf(name string, from, until evidence.Time) *verdict {
 	}
 	v := a.intentFor(name, first.at)
 	if v == nil {
-		v = a.unannouncedLoss(name, silence, instance, request, first)
+		v = a.behindLoss(name, first.at, a.unannouncedLoss(name, silence, instance, request, first))
 	}
 	v.at = first.at
 	v.then(silence, "node %s stopped being ready%s", name, bracketed(silenceReason(silence))).
@@ -115,7 +118,7 @@ func (a *analysis) fateOf(name string, from, until evidence.Time) *verdict {
 	}
 	if blocked := node.of(autoscalerBlocked).leadingTo(first.at, cascadeSpan, 0); blocked != nil && v.cause != v1.CauseAutoscalerScaleDown {
 		v.not(v1.CauseAutoscalerScaleDown, "the autoscaler's log says that the node cannot be removed: %s", blocked.get("why"))
-	} else if v.cause == v1.CauseInstanceTerminated && a.hasNodeEvents && a.Now.Sub(first.at.Time) < eventLifetime-cascadeSpan {
+	} else if v.cause == v1.CauseInstanceTerminated && v.actor == "" && a.hasNodeEvents && a.Now.Sub(first.at.Time) < eventLifetime-cascadeSpan {
 		v.not(v1.CauseAutoscalerScaleDown, "this cluster's autoscaler would have left a ScaleDown event on the node")
 	}
 	return v

@@ -49,6 +49,9 @@ func (e *Evidence) addNode(node *corev1.Node, object evidence.Object) {
 		}
 		e.nodes[node.Name] = &nodeRecord{object.Seen.Time, node.Spec.ProviderID, node.Labels}
 	}
+	if !node.CreationTimestamp.IsZero() {
+		state(&fact{kind: created}, "node creationTimestamp", node.CreationTimestamp.Time)
+	}
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			kind := map[bool]factKind{true: ready, false: notReady}[condition.Status == corev1.ConditionTrue]

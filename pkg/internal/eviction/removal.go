@@ -96,7 +96,7 @@ func (a *analysis) byEviction(l *life, removal *fact, traces facts) *verdict {
 		tool = announced.tool
 	}
 	v := a.byTool(l, removal, tool, announced.get("why"))
-	if v == nil && removal.actor == "" {
+	if v == nil && (removal.actor == "" || removal.actor == "eks:node-manager") { // that one drains for a managed group
 		if v = a.intentFor(l.node, removal.at); v != nil {
 			v.atMost(v1.Likely).summary = "was evicted because " + v.summary
 		}
@@ -138,7 +138,8 @@ func (a *analysis) byTool(l *life, removal *fact, tool, why string) *verdict {
 // byInterruptionHandler looks behind the two programs that also drain nodes on the cloud's notice.
 func (a *analysis) byInterruptionHandler(l *life, removal *fact, tool, why string) *verdict {
 	intent := a.intentFor(l.node, removal.at)
-	if intent != nil && (intent.cause == v1.CauseSpotInterruption || intent.cause == v1.CauseInstanceTerminated || (tool == toolKarpenter && intent.cause == v1.CauseKarpenter)) {
+	announced := []v1.Cause{v1.CauseSpotInterruption, v1.CauseInstanceTerminated, v1.CauseZoneRebalance, v1.CauseForeignAutoscaler}
+	if intent != nil && (slices.Contains(announced, intent.cause) || (tool == toolKarpenter && intent.cause == v1.CauseKarpenter)) {
 		if intent.summary = "was evicted because " + intent.summary; intent.cause == v1.CauseKarpenter {
 			intent.by(cmp.Or(removal.actor, tool))
 		}

@@ -106,6 +106,7 @@
 
 # Nodes.
 - {event: NodeNotReady, of: node, fact: not-ready, source: controller/nodelifecycle}
+- {event: RegisteredNode, of: node, fact: created, source: controller/nodelifecycle}
 - {event: NodeReady, of: node, fact: ready, source: kubelet/nodestatus}
 - {event: DeletingNode, of: node, fact: instance-gone, source: kubernetes/cloud-provider}
 - {event: 'Deleting node *', of: node, fact: instance-gone, source: kubernetes/cloud-provider}

@@ -23,6 +23,7 @@ const (
 	KindLog     = "component-log"
 	KindObjects = "objects"
 	KindTable   = "event-table"
+	KindAWS     = "aws-output"
 )
 
 // The limits, past which a file is refused.
@@ -44,12 +45,21 @@ API audit logs (JSON lines, pretty-printed, or exported from CloudWatch)
 logs of Kubernetes components and autoscalers (klog text or JSON)
 events and other objects (JSON or YAML), and recordings made with --record
 tables from "kubectl get events" or "kubectl events"
-the output of "kubectl cluster-info dump"`)
+the output of "kubectl cluster-info dump"
+for why-evicted, AWS's scaling activities and CloudTrail's events (JSON or YAML, without --query)`)
+
+// Recogniser reads whole files of a kind that it knows by their start.
+type Recogniser interface {
+	Recognises(start []byte) bool
+	Read(name string, text io.Reader) (records int, err error)
+}
 
 // Reader reads files into a sink.
 type Reader struct {
 	Sink  evidence.Sink
 	Stdin io.Reader
+	// AWS, if set, takes saved output of the AWS CLI.
+	AWS Recogniser
 	// Verbs, if set, are the only requests that the sink is offered.
 	Verbs []string
 	// Zone is that of log times which name none. The default is UTC.
@@ -161,6 +171,8 @@ func (r *Reader) readFile(ctx context.Context, path string) (v1.EvidenceFile, er
 		err = fmt.Errorf("%s, line %d: %s. The rest is %w", p.summary.Path, p.summary.FirstSkipped, p.summary.FirstProblem, err)
 	case errors.Is(err, ErrUnknownKind):
 		err = fmt.Errorf("%s is %w", p.summary.Path, err)
+	case err != nil && slices.Contains(p.summary.Kinds, KindAWS):
+		err = fmt.Errorf("%s: %w", p.summary.Path, err)
 	case err != nil:
 		err = fmt.Errorf("%s, line %d: %w", p.summary.Path, max(p.line, 1), err)
 	}

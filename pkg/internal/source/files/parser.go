@@ -41,6 +41,11 @@ func (p *parser) parse(file *meter) error {
 	if err != nil {
 		return err
 	}
+	if start, _ := plain.Peek(maxPrefix); p.AWS != nil && p.AWS.Recognises(start) {
+		p.recognise(KindAWS)
+		p.summary.Records, err = p.AWS.Read(p.summary.Path, plain)
+		return err
+	}
 	from := lines{from: plain}
 	for isLineStart := true; ; {
 		line, readErr := from.next()
