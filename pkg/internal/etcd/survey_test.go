@@ -74,3 +74,20 @@ func TestSurvey(t *testing.T) {
 		})
 	}
 }
+
+// moved is a trio whose second member also has the address of the third.
+type moved struct{ trio }
+
+func (moved) Status(_ context.Context, _ Route, address string) (Status, error) {
+	return Status{MemberID: min(idOf(address), 2), Leader: 1}, nil
+}
+
+func TestAnotherMembersAnswerIsNotCountedTwice(t *testing.T) {
+	cluster, err := Survey(t.Context(), moved{}, []Route{{Endpoint: "1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if third := cluster.Member(3); third.Health != v1.MemberReplaced || third.Detail != "3 answers as the member 2" || cluster.Quorum().Live != 2 {
+		t.Errorf("got %+v, and %+v", third, cluster.Quorum())
+	}
+}
