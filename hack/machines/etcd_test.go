@@ -104,18 +104,24 @@ func restored(t *testing.T, release, snapshot, key string) string {
 }
 
 func TestPlainEtcd(t *testing.T) {
-	for _, release := range []string{lab.Current, lab.Old} {
-		for name, scenario := range map[string]func(*testing.T, string){
-			"dead member": deadMember, "five members": fiveMembers, "learners": learners, "unstarted voter": unstartedVoter, "lost quorum": lostQuorum,
-			"out of reach": outOfReach, "reused address": reusedAddress, "alarm": alarm, "bad input": badEtcdInput, "guided": guidedRemoval,
-			"API server down": apiServerDown,
-		} {
+	run := func(release string, scenarios map[string]func(*testing.T, string)) {
+		for name, scenario := range scenarios {
 			t.Run(release+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				scenario(t, release)
 			})
 		}
 	}
+	for _, release := range []string{lab.Current, lab.Old} {
+		run(release, map[string]func(*testing.T, string){
+			"dead member": deadMember, "learners": learners, "unstarted voter": unstartedVoter, "lost quorum": lostQuorum, "alarm": alarm,
+		})
+	}
+	// These ask nothing more of etcd, so one release is enough.
+	run(lab.Current, map[string]func(*testing.T, string){
+		"five members": fiveMembers, "out of reach": outOfReach, "reused address": reusedAddress,
+		"bad input": badEtcdInput, "guided": guidedRemoval, "API server down": apiServerDown,
+	})
 }
 
 func deadMember(t *testing.T, release string) {

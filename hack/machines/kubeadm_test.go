@@ -66,7 +66,6 @@ func (a *admin) grow(last int) {
 	}
 	a.await("get pods -n kube-system -l component=etcd -o jsonpath={.items[*].status.phase}", strings.TrimSpace(strings.Repeat("Running ", last)))
 	a.do("wait node --all --for condition=Ready --timeout 2m")
-	a.soon("etcd-member", v1.OutcomeHealthy)
 }
 
 // workload runs the script on the Nodes that have a label of its name. The machine's /var/lib/flags is in it as /flags.
@@ -104,6 +103,7 @@ func TestOnKubeadm(t *testing.T) {
 	}
 	a.grantAsDocumented("etcd-member")
 	a.grantAsDocumented("node")
+	a.soon("etcd-member", v1.OutcomeHealthy)
 	a.do("create configmap before --from-literal data=intact")
 	a.runOn("host3", "StatefulSet", "db", idle)
 	a.runOn("host3", "DaemonSet", "agent", idle)
@@ -223,15 +223,18 @@ func deletedWhileRunning(a *admin) {
 // covers etcdctl 3.4 in a pod, the Eviction API in beta, and a Kubernetes that ignores the taint.
 func TestOnOldKubeadm(t *testing.T) {
 	a := adminOf(t, lab.KubeadmForTest(t, withClusterStatus))
-	a.grow(2)
+	if !t.Run("a second control plane joins", func(t *testing.T) { adminOf(t, a.Kubeadm).grow(2) }) {
+		return
+	}
 	a.grantAsDocumented("etcd-member")
 	a.grantAsDocumented("node")
 	const read = "get configmap kubeadm-config -n kube-system -o jsonpath={.data.ClusterStatus}"
 	const entry = "  host2:\n    advertiseAddress: 10.77.0.12\n    bindPort: 6443\n"
 	before := a.do(read)
 	a.contains(before, entry)
-	badNode(a, 2)
+	t.Run("bad node", func(t *testing.T) { badNode(adminOf(t, a.Kubeadm), 2) })
 
+	a.soon("etcd-member", v1.OutcomeHealthy, v1.CodeEtcdJoinReplacement)
 	a.fix("etcd-member host2"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberHealthy).says("The snapshot is /var/lib/etcd/")
 	a.equal(a.members(), "host1")
 	a.must(a.PowerOff(t.Context(), 2))
