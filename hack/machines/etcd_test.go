@@ -149,7 +149,8 @@ func deadMember(t *testing.T, release string) {
 	p.equal(p.listed(), "m1 m2 m3")
 
 	p.Members[2].Kill()
-	p.soon("etcd-member m3 --save-plan plan.json", v1.OutcomeProblems, v1.CodeEtcdMemberDead)
+	saved := p.soon("etcd-member m3 --save-plan plan.json", v1.OutcomeProblems, v1.CodeEtcdMemberDead)
+	p.contains(saved.Next, "apply plan.json", "--etcd-endpoints "+p.Members[0].ClientURL, "--etcd-cacert", "--etcd-cert", "--etcd-key")
 	repair := p.fix("apply plan.json"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).says("member add NAME --learner")
 	p.equal(p.listed(), "m1 m2")
 	p.fix("apply plan.json"+applyLive, v1.OutcomeAbsent, v1.CodeEtcdJoinReplacement)

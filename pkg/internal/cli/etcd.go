@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -21,6 +22,8 @@ func (f *etcdFlags) add(set *pflag.FlagSet) {
 	set.StringVar(&f.Cert, "etcd-cert", "", "The `file` of a client certificate for etcd")
 	set.StringVar(&f.Key, "etcd-key", "", "The `file` of that certificate's key")
 }
+
+func isEtcdFlag(flag *pflag.Flag) bool { return strings.HasPrefix(flag.Name, "etcd-") }
 
 func (f *etcdFlags) client(connection *kube.Connection) (_ etcd.Client, err error) {
 	if len(f.Endpoints) == 0 {

@@ -53,6 +53,7 @@ func (a *app) do(command *cobra.Command, args []string, job *engine.Job, useName
 	}
 	job.Connection, job.Context, job.User, job.Commands = s.connection, s.context, s.user, a.commands()
 	job.Scope.EtcdEndpoints = job.Etcd.Endpoints()
+	job.EvidenceFlags = append(job.EvidenceFlags, changedFlags(command.Flags(), isEtcdFlag)...)
 	job.Arguments = slices.Concat([]string{command.Name()}, args, changedFlags(command.Flags(), func(flag *pflag.Flag) bool { return slices.Contains(repeated, flag.Name) }))
 	job.Progress = terminal.Progress(a.streams.Err)
 	asker := guide.New(a.streams.In, a.streams.Err, func() render.Style { return terminal.Style(a.streams.Err, render.Tree, s.now()) })
