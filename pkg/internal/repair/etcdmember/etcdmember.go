@@ -160,7 +160,10 @@ func (d *diagnosis) examine(ctx context.Context) (repair.Result, error) {
 			result.Notes = []string{unknown + "."}
 		}
 	}
-	result.Findings = slices.Concat(result.Findings, d.leftovers(ctx, result.Findings), d.replacement())
+	result.Findings = append(result.Findings, d.leftovers(ctx, result.Findings)...)
+	if d.Scope.Name == "" || result.Absent { // removing the named member would make this advice wrong
+		result.Findings = append(result.Findings, d.replacement()...)
+	}
 	if len(result.Findings) == 0 {
 		result.Findings = lists.Filter(d.ownedElsewhere(ctx), func(finding v1.Finding) bool { return !repair.IsProblem(finding) })
 	}
