@@ -84,7 +84,8 @@ func (u *user) do(line string, words ...string) string {
 func (u *user) apply(manifests ...string) {
 	u.Helper()
 	u.eventually(func() error { // a namespace's service account takes a moment
-		_, err := u.try(strings.Join(manifests, "\n---\n"), "apply", "-f", "-")
+		// An old kubectl takes a file that begins with a brace for JSON.
+		_, err := u.try("# YAML\n"+strings.Join(manifests, "\n---\n# YAML\n"), "apply", "-f", "-")
 		return err
 	})
 }

@@ -14,8 +14,8 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
-// withClusterStatus is a release whose kubeadm still keeps that list.
-const withClusterStatus = "1.20.3"
+// withClusterStatus is a release whose kubeadm still reads that list.
+const withClusterStatus = "1.17.2"
 
 var release = flag.String("release", "", "the Kubernetes release for TestOnKubeadm, in place of the current one")
 
@@ -239,7 +239,7 @@ func TestOnOldKubeadm(t *testing.T) {
 	a.equal(a.members(), "host1")
 	a.must(a.PowerOff(t.Context(), 2))
 	a.do("delete node host2")
-	a.do("delete pod etcd-host2 -n kube-system --force --ignore-not-found") // or Kubernetes does, within a minute
+	a.do("delete pod etcd-host2 -n kube-system --force --grace-period 0 --ignore-not-found") // or Kubernetes does, within a minute
 	a.fix("etcd-member --as fix-etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeStaleClusterStatus)
 	a.equal(a.do(read), strings.Replace(before, entry, "", 1))
 
