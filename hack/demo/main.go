@@ -1,15 +1,17 @@
-// Command demo repairs a really stuck namespace on a throwaway control plane.
+// Command demo causes an incident on a throwaway control plane, and follows the plugins from its symptom to its end.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/incident"
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
@@ -17,10 +19,10 @@ import (
 
 func main() {
 	plugins := flag.String("plugins", "bin", "the folder with the built plugins")
-	release := flag.String("kubernetes", lab.Current, "the release to run")
+	release := flag.String("kubernetes", "", "the release to run, in place of the incident's own")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *plugins, *release)
+	err := run(ctx, os.Stdout, cmp.Or(flag.Arg(0), demos[0].name), *plugins, *release)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -28,38 +30,28 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, plugins, release string) (err error) {
+func run(ctx context.Context, out io.Writer, name, plugins, release string) (err error) {
+	index := slices.IndexFunc(demos, func(each demo) bool { return each.name == name })
+	if index < 0 {
+		for _, each := range demos {
+			fmt.Fprintf(out, "%-21s %s\n", each.name, each.symptom)
+		}
+		return fmt.Errorf("no incident is called %q: give one of those as INCIDENT=NAME", name)
+	}
 	if plugins, err = filepath.Abs(plugins); err != nil {
 		return err
 	}
-	fmt.Printf("# Starting a throwaway Kubernetes %s control plane.\n", release)
-	cluster, err := lab.Start(ctx, release)
+	release = cmp.Or(release, demos[index].release, lab.Current)
+	fmt.Fprintf(out, "# Starting a throwaway Kubernetes %s control plane, with no kubelets.\n", release)
+	cluster, err := lab.StartWithIssuer(ctx, release, incident.Issuer)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
-
-	fmt.Println("# A script removed the Dask operator, then its namespace with a DaskCluster in it.")
-	if err := incident.StuckNamespace(ctx, cluster, "dask-op"); err != nil {
+	stage, err := incident.NewStage(ctx, cluster)
+	if err != nil {
 		return err
 	}
-	for _, step := range []struct {
-		args     string
-		exitCode int
-	}{
-		{"get namespace dask-op", 0},
-		{"fix finalizers ns/dask-op", 3},
-		{"fix finalizers ns/dask-op --apply --yes", 0},
-		{"get namespace dask-op", 1},
-	} {
-		fmt.Printf("\n$ kubectl %s\n", step.args)
-		command := cluster.Command(ctx, strings.Fields(step.args)...)
-		command.Env = append(cluster.Environment(lab.Operator, plugins), "TERM="+os.Getenv("TERM"), "NO_COLOR="+os.Getenv("NO_COLOR"))
-		command.Stdout, command.Stderr = os.Stdout, os.Stdout
-		if err := command.Run(); command.ProcessState.ExitCode() != step.exitCode {
-			return errors.Join(fmt.Errorf("expected exit code %d, got %d", step.exitCode, command.ProcessState.ExitCode()), err)
-		}
-	}
-	fmt.Println("\n# The namespace is gone. Stopping the control plane.")
-	return nil
+	defer func() { err = errors.Join(err, stage.Close()) }()
+	return demos[index].show(ctx, stage, plugins, out)
 }

@@ -14,7 +14,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -22,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/standin"
 )
 
 func serve(ts *testscript.TestScript, handler http.HandlerFunc) *httptest.Server {
@@ -78,17 +78,13 @@ webhooks: [{name: %[1]s.example.com, clientConfig: %s, sideEffects: None, admiss
 
 // apiservice GROUP SERVER registers an aggregated API, with the Service
 // default/NAME, where NAME is the group's first word. The option ns makes it
-// name a wrong namespace. SERVER is one of:
-//
-//	missing       there is no such Service
-//	healthy       it serves no types
-//	masters-only  it answers as metrics-server 0.3.7 does on Kubernetes 1.22 and later
-//	hanging       it has 20 types, and never answers a list
+// name a wrong namespace. SERVER is missing, for no such Service, or a mode of
+// standin.AggregatedAPI.
 func apiService(ts *testscript.TestScript, _ bool, args []string) {
 	group, mode, port := args[0], args[1], "443"
 	name, _, _ := strings.Cut(group, ".")
 	if mode != "missing" {
-		address, err := url.Parse(serve(ts, aggregatedAPI(group, mode)).URL)
+		address, err := url.Parse(serve(ts, standin.AggregatedAPI(group, mode)).URL)
 		ts.Check(err)
 		port = address.Port()
 		createForNow(ts, manifest(ts, `{apiVersion: v1, kind: Service, metadata: {name: %s, namespace: default}, spec: {type: ExternalName, externalName: localhost}}`, name))
@@ -96,26 +92,4 @@ func apiService(ts *testscript.TestScript, _ bool, args []string) {
 	createForNow(ts, manifest(ts, `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1beta1.%s},
 spec: {group: %[1]s, version: v1beta1, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true, service: {namespace: %s, name: %s, port: %s}}}`,
 		group, cmp.Or(options(args[2:])["ns"], "default"), name, port))
-}
-
-func aggregatedAPI(group, mode string) http.HandlerFunc {
-	path := "/apis/" + group + "/v1beta1"
-	types := metav1.APIResourceList{TypeMeta: metav1.TypeMeta{Kind: "APIResourceList", APIVersion: "v1"}, GroupVersion: group + "/v1beta1"}
-	types.APIResources = []metav1.APIResource{{Name: "readings", Kind: "Reading", Verbs: []string{"get"}}}
-	for i := range map[string]int{"hanging": 20}[mode] {
-		types.APIResources = append(types.APIResources, metav1.APIResource{Name: fmt.Sprint("slow", i), Kind: fmt.Sprint("Slow", i), Namespaced: true, Verbs: []string{"list", "delete"}})
-	}
-	return func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case mode == "masters-only" && !slices.Contains(r.Header.Values("X-Remote-Group"), "system:masters"):
-			http.Error(w, fmt.Sprintf("Internal Server Error: %q: the server could not find the requested resource", r.URL.Path), http.StatusInternalServerError)
-		case r.URL.Path == path:
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(types)
-		case strings.HasPrefix(r.URL.Path, path+"/"):
-			<-r.Context().Done()
-		default:
-			http.NotFound(w, r)
-		}
-	}
 }
