@@ -22,6 +22,7 @@ var (
 	headings = map[string]string{"Code": "finding", "`cause`": "cause", "Risk": "risk"}
 	quoted   = regexp.MustCompile("`([a-z-]+)`")
 	link     = regexp.MustCompile(`\[([^]]+)]\([^)]+\)`)
+	footnote = regexp.MustCompile(`(?m)^\\\* (.*)`)
 )
 
 // glossary takes each code's row from the manual, and fails if a code has none or a row has no code.
@@ -81,6 +82,9 @@ func termsIn(page, content string) (terms []v1.Term) {
 				if i := slices.IndexFunc(header, func(heading string) bool { return strings.HasPrefix(heading, "Remed") }); i >= 0 {
 					term.Remedies = plain(cells[i])
 				}
+				if note := footnote.FindStringSubmatch(content); note != nil && strings.Contains(line, `\*`) {
+					term.Remedies += ". * " + plain(note[1])
+				}
 				terms = append(terms, term)
 			}
 		}
@@ -89,5 +93,5 @@ func termsIn(page, content string) (terms []v1.Term) {
 }
 
 func plain(cell string) string {
-	return strings.NewReplacer("`", "", `\*`, " (only with --remedy)").Replace(link.ReplaceAllString(cell, "$1"))
+	return strings.NewReplacer("`", "", `\*`, "*").Replace(link.ReplaceAllString(cell, "$1"))
 }
