@@ -58,10 +58,13 @@ func kubeletRunner(t *testing.T, release string) func(name string, files ...stri
 	}
 	all := commands()
 	all["deploy"] = deploy
-	all["tag"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		_, err := cluster.On(t.Context(), 1, append([]string{"ctr", "-n", "k8s.io", "images", "tag", "--force", "docker.io/" + lab.Busybox}, args...)...)
-		ts.Check(err)
+	onHost := func(start ...string) func(*testscript.TestScript, bool, []string) {
+		return func(ts *testscript.TestScript, _ bool, args []string) {
+			_, err := cluster.On(t.Context(), 1, slices.Concat(start, args)...)
+			ts.Check(err)
+		}
 	}
+	all["host"], all["tag"] = onHost(), onHost("ctr", "-n", "k8s.io", "images", "tag", "--force", "docker.io/"+lab.Busybox)
 	return func(name string, files ...string) {
 		t.Run(name, func(t *testing.T) {
 			testscript.Run(t, testscript.Params{Files: files, Cmds: all, Setup: func(env *testscript.Env) error {

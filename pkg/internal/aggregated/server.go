@@ -95,6 +95,8 @@ func (q *inquest) readLog() v1.Remedy {
 	of := q.service.Ref()
 	if servers := q.servers(); len(servers) > 0 {
 		of = servers[0].Ref
+	} else if service := q.behind.Object; service != nil && len(service.Spec.Selector) == 0 { // kubectl finds no pod through it
+		return restoreBackend("repair the API's server", v1.ManualStep{Text: "Its Service selects no pods. Read the log of whatever that points at."})
 	}
 	return restoreBackend("repair the API's server", v1.ManualStep{Text: "Read its log.", Command: q.commands.On("logs", of)})
 }
