@@ -36,6 +36,9 @@ func run(ctx context.Context, out io.Writer, name, plugins, release string) (err
 		for _, each := range demos {
 			fmt.Fprintf(out, "%-21s %s\n", each.name, each.symptom)
 		}
+		if name == "list" {
+			return nil
+		}
 		return fmt.Errorf("no incident is called %q: give one of those as INCIDENT=NAME", name)
 	}
 	if plugins, err = filepath.Abs(plugins); err != nil {

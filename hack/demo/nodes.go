@@ -48,7 +48,7 @@ func deadControlPlane(s *shell) {
 		"The three members are real, and run beside the API server's own etcd. The demo writes their pods and kubeadm-config as an old kubeadm does, and runs etcdctl in their kubelets' place.")
 	s.StaleKubeadmConfig()
 	s.run("kubectl get nodes", fine, "cp-2")
-	s.run("kubectl fix", problems, "kubeadm-config", "1 root cause")
+	s.run("kubectl fix", problems, "ClusterStatus", "1 root cause")
 	s.follow("kubectl fix etcd-member", problems, "cp-3")
 	s.repair("kubectl fix etcd-member")
 	s.run("kubectl get configmap kubeadm-config -n kube-system -o yaml | grep cp-3", 1)
@@ -67,11 +67,11 @@ func rebootedNode(s *shell) {
 }
 
 func badNode(s *shell) {
-	const pods = "kubectl get pods -n shop --sort-by .spec.nodeName -o custom-columns=NODE:.spec.nodeName,IMAGE:..image,READY:..ready"
+	const pods = "kubectl get pods -n shop --sort-by .spec.nodeName -o custom-columns=NODE:.spec.nodeName,IMAGE:.spec..image,READY:..ready"
 	s.say("New containers fail on worker-2, while older ones there still serve. " + forKubelets)
 	s.BadNode()
 	s.run(pods, fine, "false")
-	s.run("kubectl fix", problems)
+	s.say("Those pods are seconds old here, and by default a node gets two minutes.")
 	s.run("kubectl fix --min-age 0", problems, "worker-2", "1 root cause")
 	s.follow("kubectl fix node", problems)
 	s.repair("kubectl fix node worker-2")

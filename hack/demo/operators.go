@@ -10,7 +10,7 @@ func stuckNamespace(s *shell) {
 	}
 	s.run("kubectl get namespace dask-op", fine, "Terminating")
 	s.run("kubectl fix", fine, "Passed over")
-	s.follow("kubectl fix --min-age", problems, "Dask operator", "1 root cause")
+	s.run("kubectl fix --min-age 0", problems, "Dask operator", "1 root cause")
 	s.follow("kubectl fix finalizers", problems)
 	s.repair("kubectl fix finalizers namespace/dask-op")
 	s.run("kubectl get namespace dask-op", 1, "NotFound")

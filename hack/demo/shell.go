@@ -23,9 +23,8 @@ const columns = 80
 
 // The plugins' exit codes.
 const (
-	fine         = 0
-	problems     = 3
-	inconclusive = 5
+	fine     = 0
+	problems = 3
 )
 
 // shell is the terminal of somebody on call. It goes on after a surprise, as what follows helps to explain it.

@@ -44,7 +44,7 @@ webhooks:
     rules: [{apiGroups: [faults.test], apiVersions: [v1], operations: [UPDATE], resources: [levers]}]
 ---`
 
-// writeCount is that of the repair: relax, two removals, restore and nudge.
+// writeCount is that of the repair: relax, two removals, nudge and restore.
 const writeCount = 5
 
 // accident strikes at one write. After it, no request gets through.
@@ -55,6 +55,7 @@ type accident struct {
 	mutex     sync.Mutex
 	victim    *run
 	hasStruck bool
+	dropped   int
 	// written are the names of the objects that the server changed.
 	written []string
 }
@@ -70,8 +71,16 @@ func (a *accident) intercept(to http.ResponseWriter, request *http.Request, serv
 	if a.hasStruck = hasStruck || strikes; isWrite && !hasStruck && (!strikes || a.isAfter) {
 		a.written = append(a.written, path.Base(request.URL.Path))
 	}
-	victim := a.victim
+	if hasStruck {
+		a.dropped++
+	}
+	// A restore is tried for half a minute. Expired credentials spare all runs but one that wait.
+	victim, hasExpired := a.victim, a.dropped > 3 && a.name() != "cut-before-2"
 	a.mutex.Unlock()
+	if hasExpired {
+		refuse(to, http.StatusUnauthorized, "Unauthorized")
+		return
+	}
 	if !hasStruck && !strikes {
 		server.ServeHTTP(to, request)
 		return

@@ -69,6 +69,7 @@ func (s *Stage) LostInstance() {
 		klog("I", 0, "node_lifecycle_controller.go:868", fmt.Sprintf("Node %s is unresponsive as of %s. Adding it to the Taint queue.", node, time.Now().UTC().Round(time.Second)))+
 		klog("I", 0, "node_lifecycle_controller.go:164", "deleting node since it is no longer present in cloud provider: "+node))
 	s.event(nodeRef(node), 0, "node-controller", "NodeNotReady", "Node "+node+" status is now: NodeNotReady")
+	s.event(podRef(pod), 0, "node-controller", "NodeNotReady", "Node is not ready")
 	s.deleteNode(node)
 	s.collect(pod)
 	s.AddNode("ip-10-0-1-52")

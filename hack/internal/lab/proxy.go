@@ -1,9 +1,11 @@
 package lab
 
 import (
+	"context"
 	"encoding/pem"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -18,6 +20,14 @@ type Proxy struct {
 	*httptest.Server
 	// Kubeconfig leads through it.
 	Kubeconfig string
+
+	endRequests context.CancelFunc
+}
+
+// Close also ends the requests that are held back: one with an unread body never learns that its client left.
+func (p *Proxy) Close() {
+	p.endRequests()
+	p.Server.Close()
 }
 
 // Interceptor answers a request, and may let the API server do so.
@@ -41,12 +51,14 @@ func (c *ControlPlane) Proxy(user, kubeconfig string, intercept Interceptor) (*P
 	quiet := log.New(io.Discard, "", 0)
 	forward := &httputil.ReverseProxy{Transport: transport, ErrorLog: quiet, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(upstream) }}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(to http.ResponseWriter, request *http.Request) { intercept(to, request, forward) }))
-	server.Config.ErrorLog = quiet
+	open, endRequests := context.WithCancel(context.Background())
+	proxy := &Proxy{server, kubeconfig, endRequests}
+	server.Config.ErrorLog, server.Config.BaseContext = quiet, func(net.Listener) context.Context { return open }
 	server.StartTLS()
 	cluster.Server, cluster.CertificateAuthorityData = server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	if err := clientcmd.WriteToFile(*config, kubeconfig); err != nil {
-		server.Close()
+		proxy.Close()
 		return nil, err
 	}
-	return &Proxy{server, kubeconfig}, nil
+	return proxy, nil
 }

@@ -87,8 +87,12 @@ func (r *run) attempt(ctx context.Context, index int) (v1.Result, error) {
 	if step.Stage == v1.StagePrepare {
 		defer func() { r.settledAt = time.Now().Add(settleTime) }()
 	}
-	for {
+	for isUnsure := false; ; {
 		result, err := r.once(ctx, index)
+		// A later failure does not show that an unanswered write was lost.
+		if isUnsure = isUnsure || result == v1.ResultUnknown; isUnsure && err != nil {
+			result = v1.ResultUnknown
+		}
 		if err == nil || !r.mayYetSucceed(step, result, err) {
 			return result, err
 		}

@@ -84,6 +84,20 @@ func wrap(words string, width int) string {
 	return wordwrap.WrapString(words, uint(width))
 }
 
+// breakNames breaks a word that is wider than its column, such as an ARN, after its separators.
+func breakNames(cell string, width int) string {
+	words := strings.Split(cell, " ")
+	for i, rest := range words {
+		var lines []string
+		for width > 0 && len(rest) > width && strings.ContainsAny(rest[:width], "/:") {
+			end := strings.LastIndexAny(rest[:width], "/:") + 1
+			lines, rest = append(lines, rest[:end]), rest[end:]
+		}
+		words[i] = strings.Join(append(lines, rest), "\n")
+	}
+	return strings.Join(words, " ")
+}
+
 const columnGap = "   "
 
 // table lays rows out as kubectl does. Where the terminal is too narrow, the
@@ -96,7 +110,7 @@ func (p *page) table(header []string, shares []int, rows [][]string) {
 	}
 	for column, width := range p.columnWidths(header, shares, rows) {
 		for _, row := range rows {
-			row[column] = wrap(row[column], width)
+			row[column] = wrap(breakNames(row[column], width), width)
 		}
 	}
 	var laidOut bytes.Buffer

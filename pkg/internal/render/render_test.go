@@ -85,3 +85,17 @@ func TestClusterTextStaysText(t *testing.T) {
 		t.Errorf("got\n%s", prose)
 	}
 }
+
+func TestALongNameStaysInItsColumn(t *testing.T) {
+	const arn = "arn:aws:sts::111122223333:assumed-role/staging-cluster-autoscaler/1661343478"
+	p := &page{Style: Style{Width: 50}}
+	p.table([]string{"TIME", "WHAT"}, []int{0, 1}, [][]string{{"12:07", "a call by " + arn}})
+	for line := range strings.Lines(p.out.String()) {
+		if len(line) > 51 {
+			t.Errorf("too wide: %q", line)
+		}
+	}
+	if !strings.Contains(strings.Join(strings.Fields(p.out.String()), ""), arn) {
+		t.Errorf("the name is not whole:\n%s", p.out.String())
+	}
+}

@@ -240,7 +240,11 @@ func afterword(report *v1.Report) []string {
 	if report.Run != nil {
 		lines = append([]string{"This run is " + report.Run.ID + installed.Follow(" in `kubectl fix history`.")}, lines...)
 	}
-	return append(lines, report.Notes...)
+	lines = append(lines, report.Notes...)
+	if report.Scope.Command == v1.CommandTriage && report.Outcome == v1.OutcomeHealthy {
+		lines = append(lines, installed.Follow("For a pod that died, try `kubectl why-evicted`; for a custom resource that makes no progress, `kubectl fix operator TYPE/NAME`."))
+	}
+	return lines
 }
 
 func scopeName(scope v1.Scope) string {

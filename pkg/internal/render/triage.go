@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
@@ -50,7 +51,7 @@ func consequences(finding *v1.Finding, effects map[string][]*v1.Finding, folds b
 	for _, effect := range finding.Effects {
 		tree.grow(v1.Link{Text: effect})
 	}
-	if len(finding.Chain) > 1 && len(finding.Effects)+len(effects[finding.ID]) == 0 {
+	if len(finding.Chain) > 1 && len(finding.Effects)+len(effects[finding.ID]) == 0 && !strings.HasPrefix(finding.Summary, finding.Chain[0].Text) {
 		tree.grow(finding.Chain[0])
 	}
 	return tree

@@ -50,7 +50,7 @@ func (d *diagnosis) scan(ctx context.Context) (repair.Result, error) {
 	d.isWide = d.isWide || len(touched) > wideAbove
 	result.Findings = append(result.Findings, d.walk(ctx, roots)...)
 	if young > 0 {
-		result.Notes = []string{fmt.Sprintf("Passed over %s younger than %s (--min-age).", text.Count(young, "deletion"), d.Scope.MinAge)}
+		result.Notes = []string{fmt.Sprintf("Passed over %s younger than %s: see --min-age 0.", text.Count(young, "deletion"), d.Scope.MinAge)}
 	}
 	// A mistyped -n must not read as a healthy namespace.
 	of, _ := d.types.Resolve(d.Scope.Type)

@@ -111,7 +111,7 @@ func diagnose(ctx context.Context, from source.Source, request repair.Request) (
 	result.Findings = append(slices.Concat(found...), d.cannotRegister()...)
 	askForNames(result.Findings)
 	if young := len(machines) - len(settled); young > 0 {
-		result.Notes = []string{fmt.Sprintf("Passed over %s NotReady for less than %s (--min-age).", text.Count(young, "node"), request.Scope.MinAge)}
+		result.Notes = []string{fmt.Sprintf("Passed over %s NotReady for less than %s: see --min-age 0.", text.Count(young, "node"), request.Scope.MinAge)}
 	}
 	result.Absent = request.Scope.Name != "" && len(machines) == 1 && machines[0].node == nil
 	result.Gaps = gaps.List()
