@@ -48,10 +48,10 @@ func (s *site) install(tag string, flags ...string) {
 // runs waits until the only pod has this tag and these flags.
 func (s *site) runs(tag string, flags ...string) {
 	s.t.Helper()
-	want := repository + ":" + tag + " " + strings.Join(flags, " ")
+	want := fmt.Sprintf("%s:%s %q", repository, tag, flags)
 	s.eventually(func() error {
 		container := s.pods(1)[0].Spec.Containers[0]
-		if got := container.Image + " " + strings.Join(container.Command[3:], " "); got != want {
+		if got := fmt.Sprintf("%s %q", container.Image, container.Command[3:]); got != want {
 			return fmt.Errorf("the pod runs %s, want %s", got, want)
 		}
 		return nil

@@ -22,7 +22,7 @@ import (
 const release = "1.21.2"
 
 var (
-	// folder holds the plugins, and a kubeconfig with both clusters.
+	// folder holds the plugins, and for each user a kubeconfig with both clusters.
 	folder        string
 	moto          *lab.Moto
 	prod, staging *cluster
@@ -59,7 +59,7 @@ func run(m *testing.M) (err error) {
 	if err := errors.Join(failures[:]...); err != nil {
 		return err
 	}
-	if err := joinKubeconfigs(prod, staging); err != nil {
+	if err := errors.Join(joinKubeconfigs(lab.Operator, prod, staging), joinKubeconfigs(runbook, prod, staging)); err != nil {
 		return err
 	}
 	m.Run()
@@ -67,10 +67,10 @@ func run(m *testing.M) (err error) {
 }
 
 // joinKubeconfigs gives each cluster a context of its name, and one named NAME-guest that has no rights.
-func joinKubeconfigs(clusters ...*cluster) error {
+func joinKubeconfigs(owner string, clusters ...*cluster) error {
 	joined := clientcmdapi.NewConfig()
 	for _, c := range clusters {
-		for name, user := range map[string]string{c.name: lab.Operator, c.name + "-guest": guest} {
+		for name, user := range map[string]string{c.name: owner, c.name + "-guest": guest} {
 			own, err := clientcmd.LoadFromFile(c.Kubeconfig(user))
 			if err != nil {
 				return err
@@ -79,5 +79,5 @@ func joinKubeconfigs(clusters ...*cluster) error {
 			joined.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
 		}
 	}
-	return clientcmd.WriteToFile(*joined, filepath.Join(folder, "kubeconfig"))
+	return clientcmd.WriteToFile(*joined, filepath.Join(folder, owner))
 }

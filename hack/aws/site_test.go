@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/standin"
 )
 
 // site is what one test has: a namespace in a cluster, an AWS account and a working folder.
@@ -27,7 +28,7 @@ type site struct {
 	*cluster
 	namespace, work string
 	// program runs in every pod. Set it before the first is made.
-	program       program
+	program       standin.Program
 	isWebhookDown atomic.Bool
 	// lostPod is set by loseJob.
 	lostPod string
@@ -68,9 +69,13 @@ func (s *site) eventually(attempt func() error) {
 
 // command runs in the site's folder, with the plugins, the AWS CLI and both clusters at hand.
 func (s *site) command(keyID, script string) *exec.Cmd {
+	user := lab.Operator
+	if keyID == pluginKey {
+		user = runbook
+	}
 	command := exec.CommandContext(s.t.Context(), "sh", "-ec", script)
 	command.Dir, command.Env = s.work, slices.Concat(s.Environment(lab.Operator, folder, filepath.Dir(moto.CLI)), lab.AWSEnvironment(s.url, keyID), []string{
-		"KUBECONFIG=" + filepath.Join(folder, "kubeconfig"), "AWS_REGION=" + s.region, "AWS_DEFAULT_REGION=" + s.region, "XDG_STATE_HOME=" + filepath.Join(s.work, "state"),
+		"KUBECONFIG=" + filepath.Join(folder, user), "AWS_REGION=" + s.region, "AWS_DEFAULT_REGION=" + s.region, "XDG_STATE_HOME=" + filepath.Join(s.work, "state"),
 	})
 	return command
 }
@@ -150,11 +155,15 @@ func (s *site) pods(count int) (pods []corev1.Pod) {
 }
 
 // restartContainer is the kubelet's next try after its back-off.
-func (s *site) restartContainer() { s.check(s.startPod(s.t.Context(), &s.pods(1)[0], s.program)) }
+func (s *site) restartContainer() { s.check(s.kubelets.Start(s.t.Context(), &s.pods(1)[0])) }
 
 func (s *site) addNode(name, instance string) {
 	s.check(s.cluster.addNode(s.t.Context(), name, instance))
-	s.t.Cleanup(func() { _ = s.client.CoreV1().Nodes().Delete(context.Background(), name, metav1.DeleteOptions{}) })
+	s.t.Cleanup(func() {
+		s.kubelets.PowerOff(name)
+		_ = s.client.CoreV1().Nodes().Delete(context.Background(), name, metav1.DeleteOptions{})
+		_ = s.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(context.Background(), name, metav1.DeleteOptions{})
+	})
 }
 
 // trusting is the statement that AWS's guide gives for one of the site's service accounts.

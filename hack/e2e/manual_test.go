@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,14 +16,13 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/manual"
 )
 
 // blocks returns the code in this language from a page of the manual.
-func blocks(ts *testscript.TestScript, page, language string) (found []string) {
-	content := ts.ReadFile(filepath.Join(ts.Getenv("SOURCE"), "docs", page))
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(content, -1) {
-		found = append(found, match[1])
-	}
+func blocks(ts *testscript.TestScript, page, language string) []string {
+	found, err := manual.Blocks(page, language)
+	ts.Check(err)
 	return found
 }
 

@@ -55,8 +55,9 @@ func (w *world) testDiagnoses(t *testing.T) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				r := w.command(t, w.proxy(t, (&mischief{seed: seed}).intercept).Kubeconfig, t.TempDir(), questions[seed%len(questions)]+" --timeout 3s")
 				_ = r.Run()
-				outcome := r.document(t, nil)
-				if outcome == v1.OutcomeHealthy || outcome == v1.OutcomeAbsent {
+				var explanation v1.Explanation
+				outcome := r.document(t, &explanation)
+				if outcome == v1.OutcomeHealthy || outcome == v1.OutcomeAbsent || (outcome == v1.OutcomeExplained && len(explanation.Pods) == 0) {
 					t.Errorf("%v is %s:\n%s", r.Args[1:], outcome, &r.stdout)
 				}
 				mutex.Lock()
@@ -110,7 +111,7 @@ func (m *mischief) intercept(to http.ResponseWriter, request *http.Request, serv
 	case 3, 4:
 		truncate(to, request, server, dice)
 	case 5:
-		refuse(to, http.StatusForbidden, `User \"operator\" cannot do that`)
+		refuse(to, http.StatusForbidden, denial)
 	case 6:
 		to.Header().Set("Retry-After", []string{"0", "1", "600"}[dice.IntN(3)])
 		refuse(to, http.StatusTooManyRequests, "too many requests")
@@ -132,6 +133,8 @@ func truncate(to http.ResponseWriter, request *http.Request, server http.Handler
 		panic(http.ErrAbortHandler)
 	}
 }
+
+const denial = `User \"operator\" cannot do that`
 
 func refuse(to http.ResponseWriter, code int, message string) {
 	to.Header().Set("Content-Type", "application/json")

@@ -74,11 +74,11 @@ func (a *accident) intercept(to http.ResponseWriter, request *http.Request, serv
 	if hasStruck {
 		a.dropped++
 	}
-	// A restore is tried for half a minute. Expired credentials spare all runs but one that wait.
-	victim, hasExpired := a.victim, a.dropped > 3 && a.name() != "cut-before-2"
+	// A restore is tried for half a minute. A denial, which ends that, spares all runs but one the wait.
+	victim, isDenied := a.victim, a.dropped > 3 && a.name() != "cut-before-2"
 	a.mutex.Unlock()
-	if hasExpired {
-		refuse(to, http.StatusUnauthorized, "Unauthorized")
+	if isDenied {
+		refuse(to, http.StatusForbidden, denial)
 		return
 	}
 	if !hasStruck && !strikes {

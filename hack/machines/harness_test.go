@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/manual"
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
@@ -93,10 +94,9 @@ func (u *user) apply(manifests ...string) {
 // grantAsDocumented gives the user fix-COMMAND the roles in that command's manual, and no more.
 func (u *user) grantAsDocumented(command string) {
 	u.Helper()
-	page, err := os.ReadFile("../../docs/" + command + ".md")
+	blocks, err := manual.Blocks(command+".md", "yaml")
 	u.must(err)
-	_, rest, _ := strings.Cut(string(page), "```yaml\n")
-	roles, _, _ := strings.Cut(rest, "```")
+	roles := blocks[0]
 	u.apply(roles)
 	u.do(fmt.Sprintf("create clusterrolebinding fix-%s --clusterrole fix-%[1]s --user fix-%[1]s", command))
 	if strings.Contains(roles, "kind: Role") {
