@@ -80,7 +80,7 @@ func TestKrew(t *testing.T) {
 
 	// An index may list it under another name.
 	maintainer.run(`cd "$INDEX" && sed 's/name: fix$/name: root-cause/' plugins/fix.yaml >plugins/root-cause.yaml && ` + commit)
-	user.run("kubectl krew update && kubectl krew uninstall fix why-evicted && kubectl krew install local/root-cause")
+	user.run("kubectl krew update && kubectl krew install local/root-cause && kubectl krew uninstall fix why-evicted")
 	user.run("! kubectl fix version; ! kubectl why-evicted version", "unknown command")
 	if err := incident.StuckNamespace(t.Context(), cluster, "shop"); err != nil {
 		t.Fatal(err)

@@ -150,6 +150,7 @@ var ErrUnknownType = errors.New("the cluster has no type")
 
 // Resolve takes a type as kubectl does: a plural, singular, kind or short
 // name, optionally followed by .GROUP or .VERSION.GROUP, in any case.
+// Unlike kubectl it does not pick among custom types, as the wrong one would read as healthy.
 func (t *Types) Resolve(spelling string) (Type, error) {
 	name, qualifier, _ := strings.Cut(strings.ToLower(spelling), ".")
 	version, group, _ := strings.Cut(qualifier, ".")
@@ -161,7 +162,13 @@ func (t *Types) Resolve(spelling string) (Type, error) {
 			aliased = append(aliased, served)
 		}
 	}
-	candidates := slices.Concat(named, aliased)
+	candidates, rivals := slices.Concat(named, aliased), named
+	if len(named) == 0 {
+		rivals = aliased
+	}
+	if name == strings.ToLower(spelling) && len(rivals) > 1 && rivals[0].IsAddOn() {
+		return Type{}, fmt.Errorf("several types are called %q: say %s or %s", spelling, rivals[0].GroupResource(), rivals[1].GroupResource())
+	}
 	for _, served := range candidates {
 		if qualifier == "" || qualifier == served.Group {
 			return served.Type, nil

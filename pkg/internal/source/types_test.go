@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,6 +28,15 @@ func TestResolveTakesKubectlsSpellings(t *testing.T) {
 		if _, err := types.Resolve(spelling); !errors.Is(err, ErrUnknownType) {
 			t.Errorf("%q gives %v", spelling, err)
 		}
+	}
+	for _, group := range []string{"cluster.x-k8s.io", "postgresql.cnpg.io"} {
+		types.Served = append(types.Served, Served{Type: Type{schema.GroupVersionResource{Group: group, Version: "v1", Resource: "clusters"}, "Cluster", true}})
+	}
+	if _, err := types.Resolve("cluster"); err == nil || errors.Is(err, ErrUnknownType) || !strings.Contains(err.Error(), "clusters.postgresql.cnpg.io") {
+		t.Errorf("a name of two custom types gives %v", err)
+	}
+	if got, err := types.Resolve("cluster.postgresql"); got.Group != "postgresql.cnpg.io" {
+		t.Errorf("with its group it is %v, %v", got, err)
 	}
 	types.Failed = map[schema.GroupVersion]error{{Group: "example.com", Version: "v1"}: errors.New("down")}
 	if _, err := types.Resolve("widgets"); err == nil || errors.Is(err, ErrUnknownType) {
