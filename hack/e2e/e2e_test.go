@@ -38,14 +38,15 @@ func TestMain(m *testing.M) {
 
 // TestControlPlane runs each script as a user of its own, in a namespace of its own.
 //
-//	pristine  one at a time and first, as they scan the whole cluster; they clean up
+//	current   like pristine and before those, but only on the current release
+//	pristine  one at a time and early, as they scan the whole cluster; they clean up
 //	together  in parallel; they cause nothing that another script could see
 //	alone     one at a time, as their faults reach every namespace
 func TestControlPlane(t *testing.T) {
 	for _, release := range []string{lab.Old, lab.Current} {
 		t.Run(release, func(t *testing.T) {
 			var users []lab.User
-			for _, script := range scripts(t, "pristine", "together", "alone") {
+			for _, script := range scripts(t, "current", "pristine", "together", "alone") {
 				users = append(users, lab.User{Name: nameOf(script), Group: lab.Operators}, lab.User{Name: nameOf(script) + "-guest", Group: "guests"})
 			}
 			cluster, err := lab.Start(t.Context(), release, users...)
@@ -59,7 +60,11 @@ func TestControlPlane(t *testing.T) {
 						Condition: func(condition string) (bool, error) { return condition == "current" && release == lab.Current, nil }})
 				})
 			}
-			for _, script := range scripts(t, "pristine") {
+			early := scripts(t, "pristine")
+			if release == lab.Current {
+				early = scripts(t, "current", "pristine")
+			}
+			for _, script := range early {
 				run(nameOf(script), script)
 			}
 			run("together", scripts(t, "together")...)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,16 +33,13 @@ func TestKubelet(t *testing.T) {
 
 func kubeletRunner(t *testing.T, release string) func(name string, files ...string) {
 	cluster, programs := lab.KubeadmForTest(t, release), t.TempDir()
-	build := func(folder, program string) {
-		command := exec.CommandContext(t.Context(), "go", "build", "-o", programs+"/", program)
-		command.Dir, command.Env = folder, append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := command.CombinedOutput(); err != nil {
-			t.Fatalf("building %s: %v\n%s", program, err, output)
-		}
+	err := lab.Build(t.Context(), programs, ".", "./standin")
+	if release == lab.Current {
+		err = errors.Join(err, lab.BuildPlugins(t.Context(), programs),
+			lab.Build(t.Context(), programs, "metrics-server", "sigs.k8s.io/metrics-server/cmd/metrics-server"))
 	}
-	if build(".", "./standin"); release == lab.Current {
-		build("../..", "./cmd/kubectl-fix")
-		build("metrics-server", "sigs.k8s.io/metrics-server/cmd/metrics-server")
+	if err != nil {
+		t.Fatal(err)
 	}
 	// Scripts run kubectl by name, and it must run on the hosts' network.
 	inside, shims := cluster.Command(t.Context(), "kubectl"), t.TempDir()

@@ -46,7 +46,7 @@ func (w *world) testDiagnoses(t *testing.T) {
 	w.kubectl(t, "", "wait apiservice/v1beta1.metrics.k8s.io --for condition=Available=False")
 	var mutex sync.Mutex
 	outcomes := map[v1.Outcome]int{}
-	width := make(chan struct{}, 8)
+	width := make(chan struct{}, 12)
 	var runs sync.WaitGroup
 	for seed := range seeds {
 		width <- struct{}{}
@@ -111,7 +111,7 @@ func (m *mischief) intercept(to http.ResponseWriter, request *http.Request, serv
 	case 3, 4:
 		truncate(to, request, server, dice)
 	case 5:
-		refuse(to, http.StatusForbidden, denial)
+		refuse(to, http.StatusForbidden, `User \"operator\" cannot do that`)
 	case 6:
 		to.Header().Set("Retry-After", []string{"0", "1", "600"}[dice.IntN(3)])
 		refuse(to, http.StatusTooManyRequests, "too many requests")
@@ -133,8 +133,6 @@ func truncate(to http.ResponseWriter, request *http.Request, server http.Handler
 		panic(http.ErrAbortHandler)
 	}
 }
-
-const denial = `User \"operator\" cannot do that`
 
 func refuse(to http.ResponseWriter, code int, message string) {
 	to.Header().Set("Content-Type", "application/json")

@@ -64,7 +64,7 @@ type run struct {
 
 // command kills a run that hangs. The bound is far beyond any --timeout here, so a busy machine does not matter.
 func (w *world) command(t *testing.T, kubeconfig, state, args string) *run {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	r := &run{Cmd: exec.CommandContext(ctx, filepath.Join(w.Bin(), "kubectl"), append(strings.Fields(args), "-o", "json")...)}
 	r.Env = append(w.Environment(lab.Operator, w.plugins), "KUBECONFIG="+kubeconfig, "XDG_STATE_HOME="+state)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
-	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
@@ -55,13 +55,22 @@ type accident struct {
 	mutex     sync.Mutex
 	victim    *run
 	hasStruck bool
-	dropped   int
 	// written are the names of the objects that the server changed.
 	written []string
 }
 
 func (a *accident) name() string {
 	return fmt.Sprintf("%s-%s-%d", map[bool]string{true: "killed", false: "cut"}[a.kills], map[bool]string{true: "after", false: "before"}[a.isAfter], a.at)
+}
+
+// isolate hides the webhooks of the other accidents, as a run restores any that it finds relaxed.
+func (a *accident) isolate(to http.ResponseWriter, request *http.Request, server http.Handler) {
+	if path.Base(request.URL.Path) == "validatingwebhookconfigurations" {
+		query := request.URL.Query()
+		query.Set("fieldSelector", "metadata.name="+a.name())
+		request.URL.RawQuery = query.Encode()
+	}
+	server.ServeHTTP(to, request)
 }
 
 func (a *accident) intercept(to http.ResponseWriter, request *http.Request, server http.Handler) {
@@ -71,18 +80,10 @@ func (a *accident) intercept(to http.ResponseWriter, request *http.Request, serv
 	if a.hasStruck = hasStruck || strikes; isWrite && !hasStruck && (!strikes || a.isAfter) {
 		a.written = append(a.written, path.Base(request.URL.Path))
 	}
-	if hasStruck {
-		a.dropped++
-	}
-	// A restore is tried for half a minute. A denial, which ends that, spares all runs but one the wait.
-	victim, isDenied := a.victim, a.dropped > 3 && a.name() != "cut-before-2"
+	victim := a.victim
 	a.mutex.Unlock()
-	if isDenied {
-		refuse(to, http.StatusForbidden, denial)
-		return
-	}
 	if !hasStruck && !strikes {
-		server.ServeHTTP(to, request)
+		a.isolate(to, request, server)
 		return
 	}
 	if strikes && a.isAfter {
@@ -105,15 +106,18 @@ func (w *world) testRepairs(t *testing.T) {
 	w.kubectl(t, manifests, "apply -f -")
 	w.kubectl(t, "", "delete --wait=false"+names)
 	w.kubectl(t, "", "wait --for=condition=NamespaceFinalizersRemaining"+names)
-	for _, a := range accidents { // one at a time: any run restores a webhook that another has left relaxed
-		t.Run(a.name(), func(t *testing.T) { w.survive(t, a) })
+	var runs sync.WaitGroup
+	for _, a := range accidents {
+		runs.Go(func() { t.Run(a.name(), func(t *testing.T) { w.survive(t, a) }) })
+		time.Sleep(500 * time.Millisecond) // they work at first, and then only wait
 	}
+	runs.Wait()
 }
 
 func (w *world) survive(t *testing.T, a *accident) {
-	state, direct := t.TempDir(), w.Kubeconfig(lab.Operator)
+	state, direct := t.TempDir(), w.proxy(t, a.isolate).Kubeconfig
 	repair := "fix finalizers ns/" + a.name() + " --apply --yes --accept-risk skip-cleanup,bypass-webhook"
-	first := w.command(t, w.proxy(t, a.intercept).Kubeconfig, state, repair+" --timeout 6s")
+	first := w.command(t, w.proxy(t, a.intercept).Kubeconfig, state, repair+" --timeout 25s")
 	a.mutex.Lock()
 	a.victim = first
 	err := first.Start()

@@ -161,9 +161,11 @@ up() {
   boot 1
 
   local api audit='{audit-policy-file: /etc/audit/policy.yaml, audit-log-path: /var/log/audit/audit.log}'
+  local impatience='{node-monitor-grace-period: 30s}'
   api=$(kubeadm config print init-defaults 2>/dev/null | awk '/^apiVersion: kubeadm/ {print $2; exit}')
   if [[ $api != */v1beta[123] ]]; then
     audit='[{name: audit-policy-file, value: /etc/audit/policy.yaml}, {name: audit-log-path, value: /var/log/audit/audit.log}]'
+    impatience='[{name: node-monitor-grace-period, value: 30s}]'
   fi
   cat >"$lab/init.yaml" <<YAML
 apiVersion: $api
@@ -174,6 +176,7 @@ apiVersion: $api
 kind: ClusterConfiguration
 kubernetesVersion: v$version
 controlPlaneEndpoint: $subnet.11:6443
+controllerManager: {extraArgs: $impatience}
 apiServer:
   extraArgs: $audit
   extraVolumes:
