@@ -106,7 +106,6 @@ func TestIncidentJ(t *testing.T) {
 	s.fix(v1.OutcomeProblems, command).finds(v1.CodeIRSANotTrusted).rates(v1.Likely).says("Not authorized to perform").fillGaps()
 	s.fix(v1.OutcomeRefused, command+" --aws"+replacePods).finds(v1.CodeIRSANotTrusted).rates(v1.Proven)
 	s.sh("kubectl fix capture --context prod capture.gz")
-	s.sh("rm -rf /tmp/aws-samples; cp -r . /tmp/aws-samples") //TEMP
 	s.fix(v1.OutcomeProblems, command+" --from capture.gz --from saved").finds(v1.CodeIRSANotTrusted).rates(v1.Proven).lacks()
 	s.fix(v1.OutcomeProblems, command+" --from saved").finds(v1.CodeIRSANotTrusted).rates(v1.Proven).lacks().
 		says("[ok] pods", "[ok] provider", "[BROKEN] trust", ":cluster-autoscaler").follow("edit-trust")

@@ -95,7 +95,9 @@ func (b *bench) measure(ctx context.Context, j *job) error {
 
 // countTraffic takes a run of its own, since the proxy would add to the time.
 func (b *bench) countTraffic(ctx context.Context, j *job) error {
-	proxy, err := b.proxy(j, func(to http.ResponseWriter, request *http.Request, server http.Handler) { server.ServeHTTP(to, request) })
+	proxy, err := b.proxy(j, func(to http.ResponseWriter, request *http.Request, server http.Handler) {
+		server.ServeHTTP(to, request)
+	})
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ func autoscalerTooNew(s *shell) {
 	s.run("kubectl get pods -n kube-system", fine, "CrashLoopBackOff")
 	s.run(autoscalerLog, fine, "could not find the requested resource")
 	s.run("kubectl fix", problems, "1 root cause")
-	s.follow("kubectl fix autoscaler", problems, "image.tag")
+	s.follow("kubectl fix autoscaler", "image.tag")
 	s.repair("kubectl fix autoscaler")
 	s.Await("kube-system", "ready")
 	s.run("kubectl get pods -n kube-system", fine, "Running")

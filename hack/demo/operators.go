@@ -11,7 +11,7 @@ func stuckNamespace(s *shell) {
 	s.run("kubectl get namespace dask-op", fine, "Terminating")
 	s.run("kubectl fix", fine, "Passed over")
 	s.run("kubectl fix --min-age 0", problems, "Dask operator", "1 root cause")
-	s.follow("kubectl fix finalizers", problems)
+	s.follow("kubectl fix finalizers")
 	s.repair("kubectl fix finalizers namespace/dask-op")
 	s.run("kubectl get namespace dask-op", 1, "NotFound")
 }
@@ -22,7 +22,7 @@ func oldMetricsServer(s *shell) {
 	s.run("kubectl get pods -n dask", fine, "CrashLoopBackOff")
 	s.run("kubectl logs -n dask deploy/dask-kubernetes-operator | tail -n 2", fine, "APIServerError")
 	s.run("kubectl fix", problems, "metrics-server 0.3.7", "1 root cause")
-	s.follow("kubectl fix apiservice", problems, "helm upgrade")
+	s.follow("kubectl fix apiservice", "helm upgrade")
 	s.say("There is no Helm here, so this stands for that upgrade. Then the operator's kubelet tries again.")
 	s.run("kubectl set image -n kube-system deploy/metrics-server metrics-server=example.com/metrics-server:v0.7.2", fine)
 	s.run("kubectl rollout status -n kube-system deploy/metrics-server | tail -n 1", fine)

@@ -109,12 +109,12 @@ func (s *shell) printed(start string) string {
 	return found[1]
 }
 
-// follow runs a command that the last one printed.
-func (s *shell) follow(start string, exitCode int, phrases ...string) {
-	s.run(s.printed(start), exitCode, phrases...)
+// follow runs a diagnosis that the last command printed.
+func (s *shell) follow(start string, phrases ...string) {
+	s.run(s.printed(start), problems, phrases...)
 }
 
 // repair runs the printed repair, with --yes in place of the answers to its questions.
-func (s *shell) repair(start string, flags ...string) {
-	s.run(strings.Join(append([]string{s.printed(start + " --apply"), "--yes"}, flags...), " "), fine, "Repaired")
+func (s *shell) repair(start string) {
+	s.run(s.printed(start+" --apply")+" --yes", fine, "Repaired")
 }

@@ -125,7 +125,7 @@ func (q *inquest) tooOld(ctx context.Context, log logscan.Summary) (cause, bool)
 		why.evidence = []string{"a server answers so when it checks callers with an API that Kubernetes 1.22 removed"}
 	}
 	for _, clue := range log.Of(logscan.OldAuthorizer) {
-		looksOld, why.confidence, why.evidence = true, v1.Proven, append(why.evidence, "its log has "+clue.Line.String())
+		looksOld, why.confidence, why.evidence = true, v1.Proven, append(why.evidence, "its log has "+clue.String())
 	}
 	for _, server := range q.servers() {
 		owner := q.inventory.Describe(ctx, server)

@@ -45,7 +45,7 @@ func ReadLastRun(ctx context.Context, from source.Source, pod *corev1.Pod, statu
 	if hasMovedOn && status.RestartCount > 0 {
 		query.Previous = !query.Previous
 		if other, otherErr := Read(ctx, from, query); otherErr == nil && (err != nil || other.FirstError.Number > 0 || len(other.Suspects()) > 0) {
-			return other, nil
+			return other, nil //nolint:nilerr // the other log makes up for it
 		}
 	}
 	return summary, err

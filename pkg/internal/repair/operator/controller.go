@@ -82,7 +82,7 @@ func (d *diagnosis) denials(ctx context.Context, runner workload.Workload) []v1.
 	}
 	evidence := []string{crash.DescribeLacking(lacking, confidence)}
 	if len(denied) > 0 {
-		evidence = append(evidence, "its log has "+logged[0].Line.String())
+		evidence = append(evidence, "its log has "+logged[0].String())
 	}
 	if confidence != v1.Possible {
 		confidence = d.verdict.Confidence // that it is the controller is the weaker link
