@@ -55,7 +55,7 @@ func (w *world) testDiagnoses(t *testing.T) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				r := w.command(t, w.proxy(t, (&mischief{seed: seed}).intercept).Kubeconfig, t.TempDir(), questions[seed%len(questions)]+" --timeout 3s")
 				_ = r.Run()
-				var explanation v1.Explanation
+				var explanation struct{ Pods []v1.ExplainedPod }
 				outcome := r.document(t, &explanation)
 				if outcome == v1.OutcomeHealthy || outcome == v1.OutcomeAbsent || (outcome == v1.OutcomeExplained && len(explanation.Pods) == 0) {
 					t.Errorf("%v is %s:\n%s", r.Args[1:], outcome, &r.stdout)
