@@ -7,28 +7,42 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/standin"
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
-const apiService = `{"apiVersion":"apiregistration.k8s.io/v1","kind":"APIService","metadata":{"name":"v1.%[1]s"},
-"spec":{"group":"%[1]s","version":"v1","groupPriorityMinimum":1,"versionPriority":1,"service":{"namespace":"default","name":"none"}}}`
+const apiService = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1beta1.%[1]s, labels: {hangs: "yes"}},
+spec: {group: %[1]s, version: v1beta1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {namespace: default, name: local, port: %[2]d}}}`
 
-// hangingAPIs shows that ten cost one deadline. A proxy holds back their answers.
+// hangingAPIs shows that ten cost one deadline. They read Available, and a proxy holds back their answers.
 func (b *bench) hangingAPIs(ctx context.Context) error {
-	const apis = 10
-	var jobs []*job
-	for i := range apis {
-		if _, err := b.Kubectl(ctx, fmt.Sprintf(apiService, fmt.Sprintf("hangs%d.example.com", i)), "create", "-f", "-"); err != nil {
-			return err
-		}
+	routes := http.NewServeMux()
+	backend := standin.Serve(ctx, routes)
+	manifests := "---\n{apiVersion: v1, kind: Service, metadata: {name: local}, spec: {type: ExternalName, externalName: localhost}}"
+	for i := range 10 {
+		group := fmt.Sprintf("hangs%d.example.com", i)
+		routes.Handle("/apis/"+group+"/", standin.AggregatedAPI(group, "healthy"))
+		manifests += "\n---\n" + fmt.Sprintf(apiService, group, netip.MustParseAddrPort(backend.Listener.Addr().String()).Port())
 	}
-	for _, each := range []struct{ name, prefix, command string }{
-		{"fix apiservice, 1 hangs", "/apis/hangs0.", "apiservice"}, {"fix apiservice, 10 hang", "/apis/hangs", "apiservice"}, {"fix, 10 hang", "/apis/hangs", "-A"},
-	} {
-		j := &job{name: each.name, command: []string{b.plugin, each.command, "-o", "json"}, check: finds(apis, "", true), isSlow: true}
+	if _, err := b.Kubectl(ctx, manifests, "create", "-f", "-"); err != nil {
+		return err
+	}
+	if _, err := b.Kubectl(ctx, "", "wait", "apiservice", "-l", "hangs", "--for", "condition=Available"); err != nil {
+		return err
+	}
+	var jobs []*job
+	for _, each := range []struct {
+		command, prefix string
+		count           int
+	}{{"apiservice", "/apis/hangs0.", 1}, {"apiservice", "/apis/hangs", 10}, {"-A", "/apis/hangs", 10}} {
+		j := &job{
+			name: fmt.Sprintf("fix %s, %d hanging", each.command, each.count), command: []string{b.plugin, each.command, "-o", "json"},
+			check: finds(each.count, v1.CodeAPIServiceUnavailable, true), isSlow: true,
+		}
 		proxy, err := b.proxy(j, func(to http.ResponseWriter, request *http.Request, server http.Handler) {
 			if strings.HasPrefix(request.URL.Path, each.prefix) {
 				<-request.Context().Done()
@@ -45,12 +59,8 @@ func (b *bench) hangingAPIs(ctx context.Context) error {
 	if err := b.compare(ctx, jobs...); err != nil {
 		return err
 	}
-	for i := range apis {
-		if _, err := b.Kubectl(ctx, "", "delete", fmt.Sprintf("apiservice/v1.hangs%d.example.com", i)); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := b.Kubectl(ctx, "", "delete", "apiservice", "-l", "hangs")
+	return err
 }
 
 const crashed = `{"status":{"phase":"Running","containerStatuses":[{"name":"loud","image":"web","imageID":"","ready":false,"restartCount":5,
@@ -79,7 +89,7 @@ func (b *bench) longLogs(ctx context.Context) error {
 			for range size {
 				_, _ = io.WriteString(to, megabyte)
 			}
-			_, _ = io.WriteString(to, "F0102 03:04:06.000000       1 main.go:9] WebIdentityErr: failed to retrieve credentials\n")
+			_, _ = io.WriteString(to, "F0102 03:04:06.000000       1 main.go:9] AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity\n")
 		})
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ type Mutation func(pod *corev1.Pod, account *corev1.ServiceAccount)
 
 // StartIdentityWebhook is amazon-eks-pod-identity-webhook until the context ends. It returns once the API server calls it.
 func StartIdentityWebhook(ctx context.Context, client kubernetes.Interface, mutate Mutation) error {
-	server := serve(ctx, admit(client, mutate))
+	server := Serve(ctx, admit(client, mutate))
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	_, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &registration.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "pod-identity-webhook"},

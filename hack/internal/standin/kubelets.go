@@ -37,7 +37,7 @@ func StartKubelets(ctx context.Context, client kubernetes.Interface, bin string,
 	k, routes := &Kubelets{client: client, run: run}, http.NewServeMux()
 	routes.HandleFunc("/containerLogs/{namespace}/{pod}/{container}", k.serveLog)
 	routes.HandleFunc("/exec/", execEtcdctl(bin))
-	k.server = serve(ctx, routes)
+	k.server = Serve(ctx, routes)
 	go wait.UntilWithContext(ctx, k.syncPods, 150*time.Millisecond)
 	go wait.UntilWithContext(ctx, k.renewLeases, 5*time.Second)
 	return k

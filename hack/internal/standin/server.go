@@ -8,8 +8,8 @@ import (
 	"net/http/httptest"
 )
 
-// serve answers on loopback until the context ends.
-func serve(ctx context.Context, handler http.Handler) *httptest.Server {
+// Serve answers on loopback until the context ends.
+func Serve(ctx context.Context, handler http.Handler) *httptest.Server {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // the API server drops its spare connections
 	server.StartTLS()
