@@ -68,8 +68,8 @@ func noUnknownCommand(root *cobra.Command, args []string) error {
 	case len(alike) == 0 || word == "":
 		return fmt.Errorf("unknown command %q: `kubectl fix` alone checks everything, and --help lists the commands", args[0])
 	case isTarget:
-		return fmt.Errorf("unknown command %q. Did you mean `kubectl fix %s %s`?", args[0], alike[0], args[0]) //nolint:revive // it is a question
+		return fmt.Errorf("unknown command %q. Did you mean `kubectl fix %s %s`?", args[0], alike[0], args[0])
 	default:
-		return fmt.Errorf("unknown command %q. Did you mean %s?", args[0], strings.Join(alike, " or ")) //nolint:revive // it is a question
+		return fmt.Errorf("unknown command %q. Did you mean %s?", args[0], strings.Join(alike, " or "))
 	}
 }
