@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// settling lets the other traces of a death arrive. An unknown cause gets longer.
+	// settling lets the other traces of a death arrive. A vague verdict gets longer.
 	settling        = 2 * time.Second
 	settlingUnknown = 15 * time.Second
 )
@@ -89,7 +89,9 @@ func (l ledger) due(now time.Time) map[podID]bool {
 func (l ledger) claim(pod v1.ExplainedPod, now time.Time) bool {
 	e, found := l[idOf(pod)], claimOf(pod)
 	isNews := e.isNews(found)
-	if isNews && found.cause == v1.CauseUnknown && now.Sub(e.noticed) < settlingUnknown {
+	// A controller's event, which says that the deletion was its own, can be late.
+	isVague := found.cause == v1.CauseUnknown || (found.cause == v1.CauseDeleted && found.actor == "" && pod.Workload != "")
+	if isNews && isVague && now.Sub(e.noticed) < settlingUnknown {
 		return false
 	}
 	if e.noticed = (time.Time{}); isNews {

@@ -41,3 +41,16 @@ func TestEachDeathIsReportedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestADeletionWaitsForItsControllersWord(t *testing.T) {
+	for workload, wait := range map[string]time.Duration{"": settling, "job/train": settlingUnknown} {
+		pod, deaths, start := v1.ExplainedPod{Name: "train", Workload: workload, Cause: v1.CauseDeleted}, ledger{}, time.Unix(1e9, 0)
+		deaths.note([]v1.ExplainedPod{pod}, start)
+		for after := time.Duration(0); after <= wait; after += tick {
+			now := start.Add(after)
+			if got := deaths.due(now)[idOf(pod)] && deaths.claim(pod, now); got != (after == wait) {
+				t.Errorf("a pod of %q, after %s: reported is %t", workload, after, got)
+			}
+		}
+	}
+}
