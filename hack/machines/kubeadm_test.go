@@ -33,12 +33,7 @@ func (a *admin) join(host int, asWorker bool) {
 	a.Helper()
 	_, err := a.Join(a.Context(), host, asWorker)
 	a.must(err)
-	a.awaitReadiness(host, "True")
-}
-
-func (a *admin) awaitReadiness(host int, status string) {
-	a.Helper()
-	a.await(fmt.Sprintf(`get node host%d -o jsonpath={.status.conditions[?(@.type=="Ready")].status}`, host), status)
+	a.await(fmt.Sprintf(`get node host%d -o jsonpath={.status.conditions[?(@.type=="Ready")].status}`, host), "True")
 }
 
 func (a *admin) on(host int, line string) string {
@@ -174,7 +169,7 @@ func whileAllIsWell(a *admin) {
 
 func deadNode(a *admin) {
 	a.soon("etcd-member host3 --apply --yes", v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("needs --accept-risk live-member")
-	a.awaitReadiness(3, "Unknown")
+	a.soon("node host3", v1.OutcomeProblems, v1.CodeNodeSilent, v1.CodeEtcdMemberDead) // its Lease outlasts its readiness
 	a.awaitPods("db", "Running host3")
 
 	// The member is a problem that this command leaves to the other.

@@ -61,8 +61,11 @@ func TakePulse(ctx context.Context, from source.Source, name string, node *corev
 	pulse := Pulse{Evidence: "it has no Lease"}
 	if err == nil {
 		last, term := Renewal(lease)
-		if from.Now().Sub(last) < term {
+		switch age := from.Now().Sub(last); {
+		case age < term/2:
 			return Pulse{true, "its Lease is being renewed"}, nil
+		case age < term:
+			return Pulse{true, fmt.Sprintf("its Lease, last renewed %s ago, has not run out yet", text.Age(from.Now(), last))}, nil
 		}
 		pulse.Evidence = fmt.Sprintf("its Lease was last renewed %s ago", text.Age(from.Now(), last))
 	}
