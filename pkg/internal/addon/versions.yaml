@@ -21,8 +21,8 @@
   patchable: true
   source: kubernetes/autoscaler cluster-autoscaler/README.md
   releases:
-  - {minor: "1.16", from: 16, to: 16}
-  - {minor: "1.17", from: 17, to: 17}
+  - {minor: "1.16", from: 16, to: 16, newest: 1.16.7}
+  - {minor: "1.17", from: 17, to: 17, newest: 1.17.4}
   - {minor: "1.18", from: 18, to: 18}
   - {minor: "1.19", from: 19, to: 19}
   - {minor: "1.20", from: 20, to: 20, newest: 1.20.3}
