@@ -19,26 +19,18 @@ import (
 //
 //	kubelet        in parallel
 //	kubelet-alone  one at a time, as their faults reach every namespace
-//	kubelet-old    on a release that lacks today's APIs
 func TestKubelet(t *testing.T) {
-	t.Run(lab.Current, func(t *testing.T) {
-		run := kubeletRunner(t, lab.Current)
-		run("together", scripts(t, "kubelet")...)
-		for _, script := range scripts(t, "kubelet-alone") {
-			run(nameOf(script), script)
-		}
-	})
-	t.Run("1.20.3", func(t *testing.T) { kubeletRunner(t, "1.20.3")("together", scripts(t, "kubelet-old")...) })
+	run := kubeletRunner(t)
+	run("together", scripts(t, "kubelet")...)
+	for _, script := range scripts(t, "kubelet-alone") {
+		run(nameOf(script), script)
+	}
 }
 
-func kubeletRunner(t *testing.T, release string) func(name string, files ...string) {
-	cluster, programs := lab.KubeadmForTest(t, release), t.TempDir()
-	err := lab.Build(t.Context(), programs, ".", "./standin")
-	if release == lab.Current {
-		err = errors.Join(err, lab.BuildPlugins(t.Context(), programs),
-			lab.Build(t.Context(), programs, "metrics-server", "sigs.k8s.io/metrics-server/cmd/metrics-server"))
-	}
-	if err != nil {
+func kubeletRunner(t *testing.T) func(name string, files ...string) {
+	cluster, programs := lab.KubeadmForTest(t, lab.Current), t.TempDir()
+	if err := errors.Join(lab.Build(t.Context(), programs, ".", "./standin"), lab.BuildPlugins(t.Context(), programs),
+		lab.Build(t.Context(), programs, "metrics-server", "sigs.k8s.io/metrics-server/cmd/metrics-server")); err != nil {
 		t.Fatal(err)
 	}
 	// Scripts run kubectl by name, and it must run on the hosts' network.

@@ -227,7 +227,10 @@ func TestOnOldKubeadm(t *testing.T) {
 	const entry = "  host2:\n    advertiseAddress: 10.77.0.12\n    bindPort: 6443\n"
 	before := a.do(read)
 	a.contains(before, entry)
-	t.Run("bad node", func(t *testing.T) { badNode(adminOf(t, a.Kubeadm), 2) })
+	together(t, map[string]func(*testing.T){
+		"bad node":           func(t *testing.T) { badNode(adminOf(t, a.Kubeadm), 2) },
+		"autoscaler too new": func(t *testing.T) { autoscalerTooNew(adminOf(t, a.Kubeadm)) },
+	})
 
 	a.soon("etcd-member", v1.OutcomeHealthy, v1.CodeEtcdJoinReplacement)
 	a.fix("etcd-member host2"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberHealthy).says("The snapshot is /var/lib/etcd/")

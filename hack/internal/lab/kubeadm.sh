@@ -187,6 +187,7 @@ apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 cgroupDriver: cgroupfs
 failSwapOn: false
+syncFrequency: 5s # a static pod that came before the API server shows up only at the next sync
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 100Mi, nodefs.available: 0%, imagefs.available: 0%}
 YAML
