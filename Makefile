@@ -1,6 +1,8 @@
 export CGO_ENABLED = 0
 # As in a release, so that all builds share one cache.
 export GOFLAGS += -trimpath
+# Its cache holds paths, and those of another checkout would escape the exclusions.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/.lint-cache
 
 SCALE ?= 1
 DIST ?= dist
