@@ -23,8 +23,11 @@ func autoscalerTooNew(a *admin) {
 	a.do("create clusterrolebinding addons --clusterrole cluster-admin --group system:serviceaccounts:addons")
 	a.apply(fmt.Sprintf(standIn, "scaler", programs, tooNew, "autoscaler"), fmt.Sprintf(standIn, "other", programs, lab.Busybox, "list, csistoragecapacities"))
 
+	// Between its first restart and its second crash, it is not yet a loop.
+	a.await("get pods -n addons -l run=scaler -o jsonpath={..restartCount}", "2")
 	found := a.soon("crashloop -n addons deploy/scaler", v1.OutcomeProblems, v1.CodeCrashClientTooNew, v1.CodeAddOnTooNew)
-	a.contains(found.finding(v1.CodeCrashClientTooNew).Summary, "CSIStorageCapacity v1, which came with Kubernetes 1.24")
+	a.equal(string(found.Findings[0].Code), string(v1.CodeCrashClientTooNew))
+	a.contains(found.Findings[0].Summary, "CSIStorageCapacity v1, which came with Kubernetes 1.24")
 	a.do("fix crashloop -n addons deploy/scaler --apply --yes")
 	a.equal(a.do("get deployment scaler -n addons -o jsonpath={..image}"), fitting)
 	a.fix("crashloop -n addons deploy/scaler", v1.OutcomeHealthy)

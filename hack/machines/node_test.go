@@ -70,7 +70,7 @@ func aliveNode(o *operator) {
 	o.apply(lease("cut-off", time.Hour))
 	o.fix("apply plan.json"+applyOff, v1.OutcomeRefused, v1.CodeNodeNotReady).says("the plan is stale")
 	for _, remedy := range []string{"out-of-service", "release-pods", "delete-node"} {
-		o.fix("node cut-off --remedy "+remedy+applyOff, v1.OutcomeRefused, v1.CodeNodeNotReady).says("but not off: its Lease")
+		o.fix("node cut-off --remedy "+remedy+applyOff, v1.OutcomeRefused, v1.CodeNodeNotReady).says("its Lease is being renewed")
 	}
 	o.equal(o.changes(), "")
 }
