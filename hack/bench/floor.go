@@ -37,7 +37,7 @@ func connect(kubeconfig string) (*client, error) {
 }
 
 func (c *client) send(ctx context.Context, method, path, body string) error {
-	return c.call(ctx, method, path, body, "application/json", io.Discard)
+	return c.call(ctx, method, path+"?fieldValidation=Ignore", body, "application/vnd.kubernetes.protobuf,application/json", io.Discard)
 }
 
 func (c *client) call(ctx context.Context, method, path, body, accept string, into io.Writer) error {
@@ -46,6 +46,9 @@ func (c *client) call(ctx context.Context, method, path, body, accept string, in
 		return err
 	}
 	request.Header = http.Header{"Accept": {accept}, "Content-Type": {"application/json"}}
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
 		return err

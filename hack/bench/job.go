@@ -26,10 +26,11 @@ type job struct {
 	command []string
 	// check, if set, fails if the output shows that the job did not do its work.
 	check func(output []byte, err error) error
-	// kubeconfig is the administrator's unless it is set.
-	kubeconfig string
-	// isSlow jobs run once.
-	isSlow bool
+	// before, if set, runs ahead of each run, and is not timed.
+	before func(context.Context) error
+	// isSlow jobs run once, through a proxy. intercept, if set, answers there.
+	isSlow    bool
+	intercept lab.Interceptor
 
 	times           []time.Duration
 	peakKB          int64
@@ -46,24 +47,21 @@ type bench struct {
 // compare prints a table, with times as ratios to the first job's.
 func (b *bench) compare(ctx context.Context, jobs ...*job) error {
 	// The jobs take turns, so that a busy moment hits all alike.
-	for round := range b.rounds {
+	for range b.rounds {
 		for _, each := range jobs {
-			if each.isSlow && round > 0 {
-				continue
-			}
-			if err := b.measure(ctx, each); err != nil {
-				return fmt.Errorf("%s: %w", each.name, err)
+			if !each.isSlow {
+				if err := b.measure(ctx, each, ""); err != nil {
+					return err
+				}
 			}
 		}
 	}
-	fmt.Printf("\n%-28s %8s %8s %12s %9s %10s\n", "JOB", "MEDIAN", "RATIO", "PEAK MEMORY", "REQUESTS", "RECEIVED")
+	fmt.Printf("\n%-30s %8s %8s %12s %9s %10s\n", "JOB", "MEDIAN", "RATIO", "PEAK MEMORY", "REQUESTS", "RECEIVED")
 	for _, each := range jobs {
-		if each.kubeconfig == "" {
-			if err := b.countTraffic(ctx, each); err != nil {
-				return fmt.Errorf("%s: %w", each.name, err)
-			}
+		if err := b.countTraffic(ctx, each); err != nil {
+			return err
 		}
-		fmt.Printf("%-28s %7.3fs %7.2fx %9d MB %9d %7.1f MB\n", each.name, each.median(), each.median()/jobs[0].median(),
+		fmt.Printf("%-30s %7.3fs %7.2fx %9d MB %9d %7.1f MB\n", each.name, each.median(), each.median()/jobs[0].median(),
 			each.peakKB>>10, each.requests.Load(), float64(each.bytes.Load())/1e6)
 	}
 	return nil
@@ -82,35 +80,40 @@ func (b *bench) run(ctx context.Context, j *job, kubeconfig string) (*os.Process
 	return process.ProcessState, j.check(output, err)
 }
 
-func (b *bench) measure(ctx context.Context, j *job) error {
+func (b *bench) measure(ctx context.Context, j *job, kubeconfig string) error {
+	if j.before != nil {
+		if err := j.before(ctx); err != nil {
+			return err
+		}
+	}
 	started := time.Now()
-	state, err := b.run(ctx, j, j.kubeconfig)
+	state, err := b.run(ctx, j, kubeconfig)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", j.name, err)
 	}
 	j.times = append(j.times, time.Since(started))
 	j.peakKB = max(j.peakKB, state.SysUsage().(*syscall.Rusage).Maxrss) //nolint:forcetypeassert // so it is on Linux
 	return nil
 }
 
-// countTraffic takes a run of its own, since the proxy would add to the time.
+// countTraffic runs the job through a proxy. That adds to its time, which counts only if this is its one run.
 func (b *bench) countTraffic(ctx context.Context, j *job) error {
-	proxy, err := b.proxy(j, func(to http.ResponseWriter, request *http.Request, server http.Handler) {
-		server.ServeHTTP(to, request)
+	proxy, err := b.Proxy(lab.Admin, filepath.Join(b.folder, j.name), func(to http.ResponseWriter, request *http.Request, server http.Handler) {
+		j.requests.Add(1)
+		if to = (counter{to, &j.bytes}); j.intercept != nil {
+			j.intercept(to, request, server)
+		} else {
+			server.ServeHTTP(to, request)
+		}
 	})
 	if err != nil {
 		return err
 	}
 	defer proxy.Close()
-	_, err = b.run(ctx, j, proxy.Kubeconfig)
+	if err = b.measure(ctx, j, proxy.Kubeconfig); err == nil && !j.isSlow {
+		j.times = j.times[:b.rounds]
+	}
 	return err
-}
-
-func (b *bench) proxy(j *job, intercept lab.Interceptor) (*lab.Proxy, error) {
-	return b.Proxy(lab.Admin, filepath.Join(b.folder, j.name), func(to http.ResponseWriter, request *http.Request, server http.Handler) {
-		j.requests.Add(1)
-		intercept(counter{to, &j.bytes}, request, server)
-	})
 }
 
 type counter struct {

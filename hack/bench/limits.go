@@ -43,18 +43,14 @@ func (b *bench) hangingAPIs(ctx context.Context) error {
 			name: fmt.Sprintf("fix %s, %d hanging", each.command, each.count), command: []string{b.plugin, each.command, "-o", "json"},
 			check: finds(each.count, v1.CodeAPIServiceUnavailable, true), isSlow: true,
 		}
-		proxy, err := b.proxy(j, func(to http.ResponseWriter, request *http.Request, server http.Handler) {
+		j.intercept = func(to http.ResponseWriter, request *http.Request, server http.Handler) {
 			if strings.HasPrefix(request.URL.Path, each.prefix) {
 				<-request.Context().Done()
 				return
 			}
 			server.ServeHTTP(to, request)
-		})
-		if err != nil {
-			return err
 		}
-		defer proxy.Close()
-		j.kubeconfig, jobs = proxy.Kubeconfig, append(jobs, j)
+		jobs = append(jobs, j)
 	}
 	if err := b.compare(ctx, jobs...); err != nil {
 		return err
@@ -81,7 +77,7 @@ func (b *bench) longLogs(ctx context.Context) error {
 			name: fmt.Sprintf("fix crashloop, %d MB log", size), command: []string{b.plugin, "crashloop", "loud", "-o", "json"},
 			check: finds(1, v1.CodeCrashAWSCredentials, false), isSlow: true,
 		}
-		proxy, err := b.proxy(j, func(to http.ResponseWriter, request *http.Request, server http.Handler) {
+		j.intercept = func(to http.ResponseWriter, request *http.Request, server http.Handler) {
 			if !strings.HasSuffix(request.URL.Path, "/log") {
 				server.ServeHTTP(to, request)
 				return
@@ -90,12 +86,8 @@ func (b *bench) longLogs(ctx context.Context) error {
 				_, _ = io.WriteString(to, megabyte)
 			}
 			_, _ = io.WriteString(to, "F0102 03:04:06.000000       1 main.go:9] AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity\n")
-		})
-		if err != nil {
-			return err
 		}
-		defer proxy.Close()
-		j.kubeconfig, jobs = proxy.Kubeconfig, append(jobs, j)
+		jobs = append(jobs, j)
 	}
 	if err := b.compare(ctx, jobs...); err != nil {
 		return err

@@ -9,17 +9,15 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"strings"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 )
 
 func main() {
 	plugins := flag.String("plugins", "bin", "the folder with the built plugins")
-	scale := flag.Float64("scale", 1, "multiplies the 30,000 objects")
+	scale := flag.Int("scale", 1, "measure again with this many times the 30,000 objects")
 	rounds := flag.Int("rounds", 11, "how often each quick job runs")
 	holds := flag.Bool("hold", false, "keep the cluster until Ctrl-C, for profiling")
 	onlyFloor := flag.Bool("floor", false, "only run the floor, on the cluster of $KUBECONFIG")
@@ -40,7 +38,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, b *bench, scale float64, holds bool) (err error) {
+func run(ctx context.Context, b *bench, scale int, holds bool) (err error) {
 	if b.folder, err = os.MkdirTemp("", "bench"); err != nil {
 		return err
 	}
@@ -49,7 +47,7 @@ func run(ctx context.Context, b *bench, scale float64, holds bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Stop()) }()
-	if scale == 1 { // these do not depend on it
+	if scale <= 1 { // these do not depend on it
 		if err := errors.Join(b.startUp(ctx), b.hangingAPIs(ctx), b.longLogs(ctx)); err != nil {
 			return err
 		}
@@ -59,10 +57,10 @@ func run(ctx context.Context, b *bench, scale float64, holds bool) (err error) {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "\nFilling the cluster.")
-	if err := populate(ctx, api, scale); err != nil {
+	if err := populate(ctx, api); err != nil {
 		return err
 	}
-	if err = b.scans(ctx); holds {
+	if err = b.scans(ctx, api, scale); holds {
 		fmt.Println("KUBECONFIG=" + b.Kubeconfig(lab.Admin))
 		<-ctx.Done()
 	}
@@ -77,27 +75,4 @@ func (b *bench) startUp(ctx context.Context) error {
 	return b.compare(ctx,
 		&job{name: "kubectl version --client", command: b.kubectl("version", "--client")},
 		&job{name: "kubectl-fix --help", command: []string{b.plugin, "--help"}})
-}
-
-// peers run if they are on PATH.
-var peers = [][]string{{"finalizers"}, {"kor", "finalizer"}, {"finalizer-doctor", "--all"}, {"kubectl-finalizer_doctor", "--all"}}
-
-func (b *bench) scans(ctx context.Context) error {
-	types, err := b.Kubectl(ctx, "", "api-resources", "--verbs=list,delete", "-o", "name")
-	if err != nil {
-		return err
-	}
-	jobs := []*job{
-		{name: "floor", command: []string{os.Args[0], "-floor"}},
-		{name: "fix finalizers -A", command: []string{b.plugin, "finalizers", "-A", "--min-age=0", "-o", "json"}, check: finds(stuck, "", false)},
-		{name: "fix", command: []string{b.plugin, "--min-age=0", "-o", "json"}, check: finds(stuck, "", false)},
-		{name: "kubectl get, every type", command: b.kubectl("get", "-A", strings.Join(strings.Fields(types), ",")), isSlow: true},
-	}
-	for _, peer := range peers {
-		if _, err := exec.LookPath(peer[0]); err == nil {
-			// Their exit codes tell of what they found.
-			jobs = append(jobs, &job{name: strings.Join(peer, " "), command: peer, check: func([]byte, error) error { return nil }, isSlow: true})
-		}
-	}
-	return b.compare(ctx, jobs...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -25,28 +26,50 @@ const (
 // creation is the path and the body of one object.
 type creation func(i int) (path, body string)
 
-// populate fills the cluster with 100 CRDs, and 30,000 objects for each unit of scale.
-func populate(ctx context.Context, api *client, scale float64) error {
-	scaled := func(count int) int { return int(float64(count) * scale) }
+// create makes the objects with the numbers from first to before end.
+func create(ctx context.Context, api *client, each creation, first, end int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(width)
+	for i := first; i < end; i++ {
+		group.Go(func() error {
+			path, body := each(i)
+			return lab.Until(ctx, func() error { return api.send(ctx, http.MethodPost, path, body) }) // new types and namespaces take a moment
+		})
+	}
+	return group.Wait()
+}
+
+// grow adds 30,000 objects for each unit of scale.
+func grow(ctx context.Context, api *client, fromScale, toScale int) error {
 	for _, batch := range []struct {
 		count int
-		make  creation
+		each  creation
 	}{
-		{namespaces, namespace}, {kinds, definition}, {scaled(10_000), pod}, {scaled(5_000), payload("configmaps", "data")},
-		{scaled(5_000), payload("secrets", "stringData")}, {scaled(5_000), func(i int) (string, string) { return thing(i, metadata("thing", i)) }},
-		{scaled(5_000), event},
+		{10_000, pod}, {5_000, payload("configmaps", "data")}, {5_000, payload("secrets", "stringData")},
+		{5_000, func(i int) (string, string) { return thing(i, metadata("thing", i)) }}, {5_000, event},
 	} {
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(width)
-		for i := range batch.count {
-			group.Go(func() error {
-				path, body := batch.make(i)
-				return lab.Until(ctx, func() error { return api.send(ctx, http.MethodPost, path, body) }) // new types and namespaces take a moment
-			})
-		}
-		if err := group.Wait(); err != nil {
+		if err := create(ctx, api, batch.each, batch.count*fromScale, batch.count*toScale); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// touch writes to one object of each scanned type that takes several pages. The API server's cache
+// serves later pages only of a type that has been written to since etcd was last compacted.
+func touch(ctx context.Context, api *client) error {
+	for _, object := range []string{"pods/pod-0", "configmaps/configmaps-0", "secrets/secrets-0"} {
+		if err := api.send(ctx, http.MethodPatch, inNamespace(0, "/api/v1", object), fmt.Sprintf(`{"metadata":{"annotations":{"touched":%q}}}`, rand.Text())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// populate fills the cluster with 100 CRDs and 30,000 objects.
+func populate(ctx context.Context, api *client) error {
+	if err := errors.Join(create(ctx, api, namespace, 0, namespaces), create(ctx, api, definition, 0, kinds), grow(ctx, api, 0, 1)); err != nil {
+		return err
 	}
 	for n := range stuck {
 		path, body := thing(n*29, fmt.Sprintf(`{"name":"stuck-%d","finalizers":["example.com/cleanup"]}`, n))

@@ -1,0 +1,71 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// peers run if they are on PATH.
+var peers = [][]string{{"finalizers"}, {"kor", "finalizer"}, {"finalizer-doctor", "--all"}, {"kubectl-finalizer_doctor", "--all"}}
+
+// scans compares whole-cluster scans, and again once the cluster has grown to the scale.
+func (b *bench) scans(ctx context.Context, api *client, scale int) error {
+	others, err := b.otherScans(ctx)
+	if err != nil {
+		return err
+	}
+	small := b.ownScans(api)
+	if err := b.compare(ctx, slices.Concat(small, others)...); err != nil || scale <= 1 {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "\nGrowing it to %d times the objects.\n", scale)
+	if err := grow(ctx, api, 1, scale); err != nil {
+		return err
+	}
+	idle := b.ownScans(api)
+	for _, each := range idle {
+		each.name, each.before, each.isSlow = each.name+", idle types", nil, true
+	}
+	if err := b.compare(ctx, idle...); err != nil {
+		return err
+	}
+	if others, err = b.otherScans(ctx); err != nil {
+		return err
+	}
+	large := b.ownScans(api)
+	if err := b.compare(ctx, slices.Concat(large, others)...); err != nil {
+		return err
+	}
+	fmt.Println()
+	for i, each := range large {
+		fmt.Printf("%s takes %.1f times as long.\n", each.name, each.median()/small[i].median())
+	}
+	return nil
+}
+
+func (b *bench) ownScans(api *client) []*job {
+	touch := func(ctx context.Context) error { return touch(ctx, api) }
+	return []*job{
+		{name: "floor", command: []string{os.Args[0], "-floor"}, before: touch},
+		{name: "fix finalizers -A", command: []string{b.plugin, "finalizers", "-A", "--min-age=0", "-o", "json"}, check: finds(stuck, "", false), before: touch},
+		{name: "fix", command: []string{b.plugin, "--min-age=0", "-o", "json"}, check: finds(stuck, "", false), before: touch},
+	}
+}
+
+func (b *bench) otherScans(ctx context.Context) ([]*job, error) {
+	types, err := b.Kubectl(ctx, "", "api-resources", "--verbs=list,delete", "-o", "name")
+	jobs := []*job{{name: "kubectl get, every type", command: b.kubectl("get", "-A", strings.Join(strings.Fields(types), ",")), isSlow: true}}
+	for _, peer := range peers {
+		if _, err := exec.LookPath(peer[0]); err == nil {
+			// Their exit codes tell of what they found.
+			jobs = append(jobs, &job{name: strings.Join(peer, " "), command: peer, check: func([]byte, error) error { return nil }, isSlow: true})
+		}
+	}
+	return jobs, err
+}
