@@ -29,7 +29,7 @@ func commands() map[string]command {
 	return map[string]command{
 		"fix": fix, "k": kubectl, "until": until, "gone": gone, "field": field, "keep": keep, "writes": writes,
 		"replayed": replayed, "runbook": runbook, "replace": replace, "follow": follow, "terminal": terminal,
-		"crd": crd, "make": makeObject, "operator": operator, "stuck-dask": stuckDask,
+		"crd": crd, "make": makeObject, "restarted": restarted, "operator": operator, "stuck-dask": stuckDask,
 		"webhook": webhook, "apiservice": apiService,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -169,6 +170,19 @@ func setPodStatus(ts *testscript.TestScript, namespace, name, phase string) {
 	}
 	_, err := worldOf(ts).typed.CoreV1().Pods(namespace).Patch(context.Background(), name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")
 	ts.Check(err)
+}
+
+// restarted POD COUNT makes the pod ready, after a run that failed. Its options are durations: lasted, and ago.
+func restarted(ts *testscript.TestScript, _ bool, args []string) {
+	lasted, err := time.ParseDuration(options(args[2:])["lasted"])
+	ts.Check(err)
+	ago, err := time.ParseDuration(options(args[2:])["ago"])
+	ts.Check(err)
+	restart := time.Now().UTC().Add(-ago)
+	kubectl(ts, false, []string{"patch", "pod", args[0], "--subresource=status", "--type=merge", "-p", fmt.Sprintf(`{"status":{"phase":"Running",
+"conditions":[{"type":"Ready","status":"True"}],"containerStatuses":[{"name":"main","image":"x","imageID":"x","ready":true,"restartCount":%s,
+"state":{"running":{"startedAt":%q}},"lastState":{"terminated":{"exitCode":1,"reason":"Error","finishedAt":%[2]q,"startedAt":%q}}}]}}`,
+		args[1], restart.Format(time.RFC3339), restart.Add(-lasted).Format(time.RFC3339))})
 }
 
 // operator NAME installs a Deployment with a service account. Its options are

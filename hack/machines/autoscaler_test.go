@@ -23,7 +23,7 @@ func autoscalerTooNew(a *admin) {
 	a.do("create clusterrolebinding addons --clusterrole cluster-admin --group system:serviceaccounts:addons")
 	a.apply(fmt.Sprintf(standIn, "scaler", programs, tooNew, "autoscaler"), fmt.Sprintf(standIn, "other", programs, lab.Busybox, "list, csistoragecapacities"))
 
-	// Between its first restart and its second crash, it is not yet a loop.
+	// Between its first restart and its second crash, the answer is inconclusive.
 	a.await("get pods -n addons -l run=scaler -o jsonpath={..restartCount}", "2")
 	found := a.soon("crashloop -n addons deploy/scaler", v1.OutcomeProblems, v1.CodeCrashClientTooNew, v1.CodeAddOnTooNew)
 	a.equal(string(found.Findings[0].Code), string(v1.CodeCrashClientTooNew))

@@ -50,6 +50,8 @@ type Inspector struct {
 	Reviewer  *rbac.Reviewer
 	// Given, if set, is read in place of the containers' own logs.
 	Given []logscan.Summary
+	// DoubtsFirstRestarts makes a gap of a container that has just been restarted for the first time.
+	DoubtsFirstRestarts bool
 
 	from     source.Source
 	gaps     *source.Gaps

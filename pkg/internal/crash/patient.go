@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
@@ -148,6 +149,22 @@ func (i *Inspector) Scan(ctx context.Context, query source.Query, minAge time.Du
 	query.Type = source.Pods
 	i.gaps.Add(query.String(), source.Each(ctx, i.from, query, func(pod *corev1.Pod) {
 		patients = append(patients, Failing(pod, i.from.Now(), minAge)...)
+		i.doubtFirstRestarts(pod)
 	}))
 	return patients
+}
+
+// doubtFirstRestarts notes a gap for each container that has ended once, and may be about to do so again.
+func (i *Inspector) doubtFirstRestarts(pod *corev1.Pod) {
+	if !i.DoubtsFirstRestarts || pod.DeletionTimestamp != nil {
+		return
+	}
+	for _, patient := range containersOf(pod) {
+		if left := workload.OnProbation(patient.status, i.from.Now()); left > 0 && !workload.IsLooping(patient.status, i.from.Now()) {
+			i.gaps.Note(v1.Gap{
+				What: fmt.Sprintf("whether container %s of %s stays up", patient.status.Name, text.Place(source.Pods.Ref(pod))), Reason: v1.GapUndecidable,
+				Detail: fmt.Sprintf("%s; ask again in %s", patient.describeState(), left.Truncate(time.Second)+time.Second),
+			})
+		}
+	}
 }

@@ -19,6 +19,9 @@ func (i *Inspector) ExplainTarget(ctx context.Context, target workload.Target) [
 	pods, complete := i.Inventory.PodsOf(ctx, target)
 	hasPods := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 	if hasPods || !complete {
+		for _, pod := range pods {
+			i.doubtFirstRestarts(pod)
+		}
 		return i.Explain(ctx, Unwell(pods, i.from.Now()))
 	}
 	finding := v1.Finding{

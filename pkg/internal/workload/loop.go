@@ -30,6 +30,16 @@ func Outlasting(end *corev1.ContainerStateTerminated) time.Duration {
 	return Lasted(end)*3/2 + 10*time.Second
 }
 
+// OnProbation is how much longer a container that has been restarted must stay up to
+// show that it is not in a loop. It is 0 for all others.
+func OnProbation(status corev1.ContainerStatus, now time.Time) time.Duration {
+	end := LastEnd(status)
+	if status.State.Running == nil || end == nil || Lasted(end) >= healthyRun {
+		return 0
+	}
+	return max(Outlasting(end)-now.Sub(status.State.Running.StartedAt.Time), 0)
+}
+
 // IsLooping reports whether the container keeps ending. A loop may be seen at
 // any point of its round, also while the container runs.
 func IsLooping(status corev1.ContainerStatus, now time.Time) bool {
@@ -40,7 +50,7 @@ func IsLooping(status corev1.ContainerStatus, now time.Time) bool {
 	case end == nil || Lasted(end) >= healthyRun:
 		return false
 	case state.Running != nil:
-		return status.RestartCount >= 2 && now.Sub(state.Running.StartedAt.Time) < Outlasting(end)
+		return status.RestartCount >= 2 && OnProbation(status, now) > 0
 	default:
 		return status.RestartCount >= 1
 	}

@@ -14,9 +14,11 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
 )
 
+const name = "crashloop"
+
 // Repair is `kubectl fix crashloop`.
 var Repair = repair.Repair{
-	Name:        "crashloop",
+	Name:        name,
 	Arguments:   "[POD | TYPE/NAME]",
 	DefaultType: source.Pods.Resource,
 	ReadsAnyLog: true,
@@ -47,6 +49,8 @@ func diagnose(ctx context.Context, from source.Source, request repair.Request) (
 	gaps, scope := &source.Gaps{}, request.Scope
 	inspector := crash.NewInspector(from, gaps, request.Commands)
 	inspector.Given = request.Scanned
+	// Triage does not: a healthy cluster has single restarts, above all during a rollout.
+	inspector.DoubtsFirstRestarts = scope.Command == name
 	var result repair.Result
 	switch {
 	case scope.Offline && len(request.Scanned) > 0 && scope.Name != "":
