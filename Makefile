@@ -15,10 +15,10 @@ build:
 demo: build
 	go run ./hack/demo $(INCIDENT)
 
-# -p 1 runs one cluster at a time. Go's cache cannot tell that the built plugins changed.
+# Packages take turns with their clusters. In this order, one that mostly waits runs beside one that
+# needs no cluster yet. -count is there as Go's cache cannot tell that the built plugins changed.
 test:
-	go test ./pkg/...
-	go test -p 1 -count 1 -timeout 45m ./hack/...
+	go test -p 2 -count 1 -timeout 45m ./hack/demo ./hack/install ./hack/e2e ./pkg/... ./hack/...
 	go -C hack/release test ./...
 	@go run ./hack/kubeadmcheck
 

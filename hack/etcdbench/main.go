@@ -81,7 +81,7 @@ func (b bench) kubeadm(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 	cluster.Plugins = b.plugins
 	for host := 2; host <= 3; host++ {
-		if _, err := cluster.Join(ctx, host, false); err != nil {
+		if _, err := cluster.Join(ctx, host, lab.AsControlPlane); err != nil {
 			return err
 		}
 	}

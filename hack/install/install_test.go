@@ -2,6 +2,7 @@
 package install
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -44,6 +45,15 @@ func (s shell) run(line string, wanted ...string) string {
 
 const commit = "git add -A && git -c user.name=test -c user.email=test@example.com commit -qm next"
 
+func TestGoInstallFromAClone(t *testing.T) {
+	work := t.TempDir()
+	s := shell{t, root, []string{"CGO_ENABLED=0", "WORK=" + work, "GOBIN=" + work}}
+	// The working tree is what is being tested, committed or not.
+	s.run(`mkdir "$WORK/origin" && cp -r cmd pkg go.mod go.sum .gitignore "$WORK/origin" && cd "$WORK/origin" && git init -q && ` + commit)
+	s.run(`cd "$WORK" && git clone -q "file://$WORK/origin" clone && cd clone && go install ./cmd/...`)
+	s.run(`"$WORK/kubectl-fix" version; "$WORK/kubectl-why_evicted" version`, "kubectl fix v0.0.0-", "kubectl why-evicted v0.0.0-")
+}
+
 func TestKrew(t *testing.T) {
 	work := t.TempDir()
 	dist, index, tools, krew := filepath.Join(work, "dist"), filepath.Join(work, "index"), filepath.Join(work, "tools"), filepath.Join(work, "krew")
@@ -51,9 +61,11 @@ func TestKrew(t *testing.T) {
 	defer server.Close()
 	maintainer := shell{t, root, []string{"CGO_ENABLED=0", "OUT=" + dist, "INDEX=" + index, "TOOLS=" + tools}}
 	maintainer.run(`go -C hack/release build -o "$TOOLS/" tool && git init -q "$INDEX"`)
+	for _, version := range []string{"v0.1.0", "v0.2.0"} {
+		maintainer.run(fmt.Sprintf(`make dist DIST="$OUT/%s" VERSION=%[1]s BASE_URL=%s/%[1]s PLATFORMS=%[3]s/%s`, version, server.URL, runtime.GOOS, runtime.GOARCH))
+	}
 	publish := func(version string) {
-		maintainer.run(`make dist DIST="$OUT" VERSION=` + version + " BASE_URL=" + server.URL + " PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH)
-		maintainer.run(`cd "$OUT" && sha256sum -c checksums.txt && cp -r plugins "$INDEX" && cd "$INDEX" && ` + commit)
+		maintainer.run(`cd "$OUT"/` + version + ` && sha256sum -c checksums.txt && cp -r plugins "$INDEX" && cd "$INDEX" && ` + commit)
 	}
 	publish("v0.1.0")
 
@@ -63,7 +75,7 @@ func TestKrew(t *testing.T) {
 	}
 	defer func() { _ = cluster.Stop() }()
 	user := shell{t, work, append(cluster.Environment(lab.Operator, filepath.Join(krew, "bin"), tools), "KREW_ROOT="+krew, "KREW_NO_UPGRADE_CHECK=1", "XDG_STATE_HOME="+work)}
-	user.run(`mv tools/krew tools/kubectl-krew; for manifest in dist/plugins/*; do validate-krew-manifest -manifest $manifest; done`)
+	user.run(`mv tools/krew tools/kubectl-krew; for manifest in dist/*/plugins/*; do validate-krew-manifest -manifest $manifest; done`)
 	user.run(`kubectl krew index add local "file://$PWD/index" && kubectl krew install local/fix local/why-evicted`)
 	user.run("kubectl fix version; kubectl why-evicted version; ls krew/store/fix/*", "kubectl fix v0.1.0", "kubectl why-evicted v0.1.0", "LICENSE")
 
@@ -105,13 +117,4 @@ func testCompletion(user shell) {
 			user.Errorf("%s offers:\n%s", typed, output)
 		}
 	}
-}
-
-func TestGoInstallFromAClone(t *testing.T) {
-	work := t.TempDir()
-	s := shell{t, root, []string{"CGO_ENABLED=0", "WORK=" + work, "GOBIN=" + work}}
-	// The working tree is what is being tested, committed or not.
-	s.run(`mkdir "$WORK/origin" && cp -r cmd pkg go.mod go.sum .gitignore "$WORK/origin" && cd "$WORK/origin" && git init -q && ` + commit)
-	s.run(`cd "$WORK" && git clone -q "file://$WORK/origin" clone && cd clone && go install ./cmd/...`)
-	s.run(`"$WORK/kubectl-fix" version; "$WORK/kubectl-why_evicted" version`, "kubectl fix v0.0.0-", "kubectl why-evicted v0.0.0-")
 }

@@ -29,9 +29,9 @@ func adminOf(t *testing.T, cluster *lab.Kubeadm) *admin {
 	return &admin{newUser(t, func(args ...string) *exec.Cmd { return cluster.Command(t.Context(), "kubectl", args...) }), cluster}
 }
 
-func (a *admin) join(host int, asWorker bool) {
+func (a *admin) join(host int, role lab.Role) {
 	a.Helper()
-	_, err := a.Join(a.Context(), host, asWorker)
+	_, err := a.Join(a.Context(), host, role)
 	a.must(err)
 	a.await(fmt.Sprintf(`get node host%d -o jsonpath={.status.conditions[?(@.type=="Ready")].status}`, host), "True")
 }
@@ -56,7 +56,7 @@ func (a *admin) changes() string { return a.writes(a.AuditLog(), "kubernetes-adm
 // grow joins control planes up to this host, and returns once all their members are in pods.
 func (a *admin) grow(last int) {
 	for host := 2; host <= last; host++ {
-		_, err := a.Join(a.Context(), host, false)
+		_, err := a.Join(a.Context(), host, lab.AsControlPlane)
 		a.must(err)
 	}
 	a.await("get pods -n kube-system -l component=etcd -o jsonpath={.items[*].status.phase}", strings.TrimSpace(strings.Repeat("Running ", last)))
@@ -91,7 +91,7 @@ func TestOnKubeadm(t *testing.T) {
 	a := adminOf(t, cluster)
 	together(t, map[string]func(*testing.T){
 		"control planes join": func(t *testing.T) { adminOf(t, cluster).grow(3) },
-		"worker joins":        func(t *testing.T) { adminOf(t, cluster).join(5, true) },
+		"worker joins":        func(t *testing.T) { adminOf(t, cluster).join(5, lab.AsWorker) },
 	})
 	if t.Failed() {
 		return
@@ -124,7 +124,7 @@ func TestOnKubeadm(t *testing.T) {
 func replaceHost3(t *testing.T, cluster *lab.Kubeadm) {
 	together(t, map[string]func(*testing.T){
 		"a replacement cannot join": func(t *testing.T) {
-			if output, err := cluster.Join(t.Context(), 4, false); err == nil || !strings.Contains(output, "error execution phase check-etcd") {
+			if output, err := cluster.Join(t.Context(), 4, lab.AsImpatientControlPlane); err == nil || !strings.Contains(output, "error execution phase check-etcd") {
 				t.Errorf("%v\n%s", err, output)
 			}
 		},
@@ -135,7 +135,7 @@ func replaceHost3(t *testing.T, cluster *lab.Kubeadm) {
 		says("its Node has been deleted", "kubeadm token create", "on node/host1")
 	a.equal(a.members(), "host1 host2")
 	together(t, map[string]func(*testing.T){
-		"the replacement joins": func(t *testing.T) { adminOf(t, cluster).join(4, false) },
+		"the replacement joins": func(t *testing.T) { adminOf(t, cluster).join(4, lab.AsControlPlane) },
 		"the snapshot restores": func(t *testing.T) {
 			a := adminOf(t, cluster)
 			a.on(1, "cp "+snapshotOf(repair)+" /var/log/snapshot.db")
@@ -206,7 +206,8 @@ func badNode(a *admin, number int) {
 
 func deletedWhileRunning(a *admin) {
 	a.do("delete node host5")
-	a.fix("node host5", v1.OutcomeProblems, v1.CodeNodeDeletedWithPods).says("deleting a Node drains nothing")
+	// A recent event of its kubelet may or may not add that it is alive.
+	a.contains(a.screen("node host5"), "node/host5 has been deleted, and is still the node of", "deleting a Node drains nothing")
 	log := " --from " + filepath.Join(a.Logs(5), "kubelet.log")
 	a.soon("node host5"+log, v1.OutcomeProblems, v1.CodeNodeDeletedButAlive, v1.CodeNodeCannotRegister).says("a kubelet registers only when it starts", "kubelet.log:")
 	// The remedy that it prints.

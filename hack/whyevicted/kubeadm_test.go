@@ -50,7 +50,7 @@ func TestOnKubeadm(t *testing.T) {
 }
 
 func (h *hosts) join(t *testing.T, host int) {
-	if _, err := h.Join(t.Context(), host, true); err != nil {
+	if _, err := h.Join(t.Context(), host, lab.AsWorker); err != nil {
 		t.Fatal(err)
 	}
 }

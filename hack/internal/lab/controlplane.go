@@ -44,6 +44,9 @@ func StartWithIssuer(ctx context.Context, release, issuer string, users ...User)
 	if err != nil {
 		return nil, err
 	}
+	if err := awaitTurn(); err != nil {
+		return nil, err
+	}
 	c := &ControlPlane{Release: release, Issuer: issuer}
 	if c.folder, err = os.MkdirTemp("", "kubectl-fix-lab"); err != nil {
 		return nil, err

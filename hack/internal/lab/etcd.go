@@ -55,6 +55,9 @@ func NewEtcd(ctx context.Context, release string, size int) (*Etcd, error) {
 	if e.Bin, err = installer.Install(ctx, release); err != nil {
 		return nil, err
 	}
+	if err := awaitTurn(); err != nil {
+		return nil, err
+	}
 	if e.folder, err = os.MkdirTemp("", "etcd-lab"); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ const Busybox = "lab/busybox:1"
 // kubeadmNeeds pairs each Debian package with a program that it installs.
 var kubeadmNeeds = [][2]string{
 	{"containerd", "containerd"}, {"runc", "runc"}, {"busybox-static", "busybox"}, {"containernetworking-plugins", "/usr/lib/cni/ptp"},
-	{"iproute2", "ip"}, {"procps", "pgrep"}, {"util-linux", "nsenter"}, {"openssl", "openssl"},
+	{"iproute2", "ip"}, {"procps", "pgrep"}, {"util-linux", "nsenter"}, {"openssl", "openssl"}, {"jq", "jq"},
 }
 
 // CheckKubeadm says why this machine cannot run a kubeadm cluster, or returns nil.
@@ -79,6 +79,9 @@ func StartKubeadm(ctx context.Context, release string) (*Kubeadm, error) {
 	if k.bin, err = installer.Install(ctx, release); err != nil {
 		return nil, err
 	}
+	if err := awaitTurn(); err != nil {
+		return nil, err
+	}
 	// The folder's name also names the network namespaces and the cgroups.
 	if k.folder, err = os.MkdirTemp("", "kubeadm-lab"); err != nil {
 		return nil, err
@@ -118,23 +121,25 @@ func (k *Kubeadm) script(ctx context.Context, args ...string) (string, error) {
 	return string(output), err
 }
 
+// Role is how a host joins.
+type Role string
+
+// The roles.
+const (
+	AsWorker       Role = "worker"
+	AsControlPlane Role = "control-plane"
+	// AsImpatientControlPlane soon gives up on etcd, for a join that is meant to fail.
+	AsImpatientControlPlane Role = "impatient"
+)
+
 // Join boots the host if it is off, runs `kubeadm join` there, and returns what that printed.
-func (k *Kubeadm) Join(ctx context.Context, host int, asWorker bool) (string, error) {
-	if asWorker {
-		return k.script(ctx, "join", strconv.Itoa(host), "worker")
-	}
-	return k.script(ctx, "join", strconv.Itoa(host))
+func (k *Kubeadm) Join(ctx context.Context, host int, role Role) (string, error) {
+	return k.script(ctx, "join", strconv.Itoa(host), string(role))
 }
 
 // PowerOff cuts the host's network and ends all its processes at once.
 func (k *Kubeadm) PowerOff(ctx context.Context, host int) error {
 	_, err := k.script(ctx, "power-off", strconv.Itoa(host))
-	return err
-}
-
-// Boot starts the host, with whatever its disk holds.
-func (k *Kubeadm) Boot(ctx context.Context, host int) error {
-	_, err := k.script(ctx, "boot", strconv.Itoa(host))
 	return err
 }
 

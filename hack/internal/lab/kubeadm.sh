@@ -3,9 +3,8 @@
 # The hosts share a bridge that has no route to anywhere else, and the machine's kernel settings stay as they are.
 # kubeadm.go copies this script into the lab's folder, where it keeps all its state, and runs it there:
 #   up VERSION BIN     host 1, after `kubeadm init`
-#   join N [worker]    host N (2..9), after `kubeadm join`; again to retry a join that failed
+#   join N [ROLE]      host N (2..9), after `kubeadm join`; again to retry. ROLE is worker, or impatient with etcd
 #   power-off N        host N loses power
-#   boot N             host N comes back, with its disk
 #   on N COMMAND...    runs COMMAND on host N
 #   down
 set -euo pipefail
@@ -19,13 +18,17 @@ version='' bin='' pause=''
 [[ -f $lab/env ]] && . "$lab/env"
 
 # image REFERENCE ENTRYPOINT_JSON PROGRAM...: an image with just those programs, as upstream's have no shell.
+# The large ones are links into /release, which every container mounts, so that no host has to unpack them.
 image() {
   local reference=$1 entrypoint=$2 work
   work=$(mktemp -d)
-  mkdir -p "$work"/root/{usr/local/bin,bin,lib64,tmp} && cp "${@:3}" "$work/root/usr/local/bin/"
+  mkdir -p "$work"/root/{usr/local/bin,bin,lib64,tmp}
   cp -L /lib64/ld-linux-x86-64.so.2 "$work/root/lib64/" # conda-forge's builds are position-independent
-  if [[ -e $work/root/usr/local/bin/busybox ]]; then
+  if [[ $3 == busybox ]]; then
+    cp "$(command -v busybox)" "$work/root/usr/local/bin/"
     for applet in $(busybox --list); do ln -s /usr/local/bin/busybox "$work/root/bin/$applet"; done
+  else
+    for program in "${@:3}"; do ln -s "/release/${program##*/}" "$work/root/usr/local/bin/"; done
   fi
   tar -C "$work/root" -cf "$work/layer.tar" .
   printf '{"architecture":"amd64","os":"linux","config":{"Env":["PATH=/usr/local/bin:/bin"],"Cmd":%s},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
@@ -42,10 +45,11 @@ make_images() {
     case ${program%:*} in
       kube-apiserver | kube-controller-manager | kube-scheduler) image "$reference" '[]' "$bin/${program%:*}" ;;
       etcd) image "$reference" '[]' "$bin"/etcd* ;;
-      pause) image "$reference" '["sleep","2147483647"]' "$(command -v busybox)"; echo "pause=$reference" >>"$lab/env" ;;
+      pause) image "$reference" '["sleep","2147483647"]' busybox; echo "pause=$reference" >>"$lab/env" ;;
     esac
   done
-  image docker.io/lab/busybox:1 '["sleep","2147483647"]' "$(command -v busybox)"
+  image docker.io/lab/busybox:1 '["sleep","2147483647"]' busybox
+  ctr oci spec | jq --arg bin "$bin" 'del(.process.rlimits) | .mounts += [{destination: "/release", type: "bind", source: $bin, options: ["rbind", "ro"]}]' >"$lab/container.json"
 }
 
 # The folders of this process's own cgroups, under which each host gets one.
@@ -102,6 +106,7 @@ sandbox_image = "$pause"
 restrict_oom_score_adj = true
 disable_apparmor = true
 cni.bin_dir = "/usr/lib/cni"
+containerd.runtimes.runc = {runtime_type = "io.containerd.runc.v2", base_runtime_spec = "$lab/container.json"}
 TOML
   containerd >/var/log/containerd.log 2>&1 &
   until ctr version >/dev/null 2>&1; do sleep 0.2; done
@@ -196,14 +201,15 @@ YAML
 }
 
 join() {
-  local n=$1 command key
+  local n=$1 command key patience=1m
+  [[ ${2:-} != impatient ]] || patience=20s
   boot "$n"
   read -ra command <<<"$(on 1 kubeadm token create --print-join-command 2>/dev/null | tr -d '\\\n')"
   command+=(--cri-socket "unix://$socket")
   if [[ ${2:-} != worker ]]; then
     key=$(on 1 kubeadm init phase upload-certs --upload-certs --config "$lab/init.yaml" 2>/dev/null | tail -1)
     command+=(--control-plane --certificate-key "$key")
-    # The same as a file, which alone can halve the two minutes that kubeadm waits for a dead etcd member.
+    # The same as a file, which alone can shorten the two minutes that kubeadm waits for a dead etcd member.
     if grep -q kubeadm.k8s.io/v1beta4 "$lab/init.yaml"; then
       cat >"$lab/join$n.yaml" <<YAML
 apiVersion: kubeadm.k8s.io/v1beta4
@@ -211,7 +217,7 @@ kind: JoinConfiguration
 discovery: {bootstrapToken: {apiServerEndpoint: "${command[2]}", token: "${command[4]}", caCertHashes: ["${command[6]}"]}}
 controlPlane: {certificateKey: "$key"}
 nodeRegistration: {criSocket: "unix://$socket"}
-timeouts: {etcdAPICall: 1m}
+timeouts: {etcdAPICall: $patience}
 YAML
       command=(kubeadm join --config "$lab/join$n.yaml")
     fi
@@ -237,9 +243,9 @@ down() {
 }
 
 case ${1:-} in
-  up | join | boot | on | down) "$@" ;;
+  up | join | on | down) "$@" ;;
   power-off) power_off "$2" ;;
   power-on) power_on "$2" ;;
   first-process) first_process "$2" ;;
-  *) sed -n '2,10s/^# //p' "$0" >&2; exit 2 ;;
+  *) sed -n '2,9s/^# //p' "$0" >&2; exit 2 ;;
 esac
