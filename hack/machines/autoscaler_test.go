@@ -2,6 +2,7 @@ package machines_test
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -28,6 +29,9 @@ func autoscalerTooNew(a *admin) {
 	found := a.soon("crashloop -n addons deploy/scaler", v1.OutcomeProblems, v1.CodeCrashClientTooNew, v1.CodeAddOnTooNew)
 	a.equal(string(found.Findings[0].Code), string(v1.CodeCrashClientTooNew))
 	a.contains(found.Findings[0].Summary, "CSIStorageCapacity v1, which came with Kubernetes 1.24")
+	if len(found.Steps) != 1 || string(found.Steps[0].To) != strconv.Quote(fitting) {
+		a.Fatalf("the dry run does not plan just the image %s:\n%s", fitting, found.json)
+	}
 	a.do("fix crashloop -n addons deploy/scaler --apply --yes")
 	a.equal(a.do("get deployment scaler -n addons -o jsonpath={..image}"), fitting)
 	a.fix("crashloop -n addons deploy/scaler", v1.OutcomeHealthy)

@@ -207,7 +207,11 @@ func badNode(a *admin, number int) {
 func deletedWhileRunning(a *admin) {
 	a.do("delete node host5")
 	// A recent event of its kubelet may or may not add that it is alive.
-	a.contains(a.screen("node host5"), "node/host5 has been deleted, and is still the node of", "deleting a Node drains nothing")
+	found, err := a.run("node host5", v1.OutcomeProblems, []v1.Code{v1.CodeNodeDeletedWithPods})
+	if err != nil {
+		found = a.fix("node host5", v1.OutcomeProblems, v1.CodeNodeDeletedWithPods, v1.CodeNodeDeletedButAlive)
+	}
+	found.says("node/host5 has been deleted, and is still the node of", "deleting a Node drains nothing")
 	log := " --from " + filepath.Join(a.Logs(5), "kubelet.log")
 	a.soon("node host5"+log, v1.OutcomeProblems, v1.CodeNodeDeletedButAlive, v1.CodeNodeCannotRegister).says("a kubelet registers only when it starts", "kubelet.log:")
 	// The remedy that it prints.
