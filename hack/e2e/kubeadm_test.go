@@ -36,7 +36,7 @@ func kubeletRunner(t *testing.T) func(name string, files ...string) {
 	// Scripts run kubectl by name, and it must run on the hosts' network.
 	inside, shims := cluster.Command(t.Context(), "kubectl"), t.TempDir()
 	path := inside.Env[slices.IndexFunc(inside.Env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })]
-	log, err := os.ReadFile("../../pkg/internal/logscan/testdata/dask-operator-crash.log")
+	log, err := os.ReadFile("../../pkg/internal/evidence/logscan/testdata/dask-operator-crash.log")
 	err = errors.Join(err,
 		os.WriteFile(filepath.Join(shims, "kubectl"), fmt.Appendf(nil, "#!/bin/sh\n%s exec %s \"$@\"\n", path, strings.Join(inside.Args, " ")), 0o700),
 		os.WriteFile(filepath.Join(programs, "dask.log"), log, 0o644),

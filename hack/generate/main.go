@@ -11,7 +11,7 @@ import (
 // generated maps each file to what makes its content.
 var generated = map[string]func() (any, error){
 	"docs/schema.json":                    schema,
-	"pkg/internal/glossary/glossary.json": glossary,
+	"pkg/internal/run/glossary/glossary.json": glossary,
 }
 
 func main() {

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
 )
 
 // Run runs the plugin with the arguments after its name, and returns the exit

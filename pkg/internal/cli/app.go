@@ -14,10 +14,10 @@ import (
 	"k8s.io/klog/v2"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
 // app is what every command of a plugin shares.

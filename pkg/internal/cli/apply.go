@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/journal"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/all"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/undo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/all"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/undo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/journal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
 )
 
 func (a *app) applyCommand() *cobra.Command {
@@ -68,20 +68,20 @@ func (a *app) readPlan(path string) (*v1.Plan, error) {
 	return plan.Read(file)
 }
 
-func repairOf(scope v1.Scope) (repair.Repair, error) {
+func repairOf(scope v1.Scope) (diagnosis.Repair, error) {
 	if scope.Command == undo.Name {
 		entry, err := journal.Find(scope.Name)
 		if err != nil {
-			return repair.Repair{}, err
+			return diagnosis.Repair{}, err
 		}
-		return repair.Repair{Diagnose: undo.Diagnosis(entry.Run, entry.Priors)}, nil
+		return diagnosis.Repair{Diagnose: undo.Diagnosis(entry.Run, entry.Priors)}, nil
 	}
 	for _, each := range all.Repairs {
 		if each.Name == scope.Command {
 			return each, nil
 		}
 	}
-	return repair.Repair{}, fmt.Errorf("the plan is for the command %q, which this version lacks: upgrade the plugin", scope.Command)
+	return diagnosis.Repair{}, fmt.Errorf("the plan is for the command %q, which this version lacks: upgrade the plugin", scope.Command)
 }
 
 // outcomeOf classes an error from before any contact with the cluster.

@@ -14,16 +14,17 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws/saved"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws/sdk"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/iam"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/files"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws/saved"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws/sdk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/files"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/iam"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/engine"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // awsFlags add AWS, and other clusters that share its account, to the evidence.
@@ -54,7 +55,7 @@ func (f *awsFlags) addFiles() *awsFlags {
 }
 
 // awsFlagsOf is nil for a repair that has nothing to do with AWS.
-func awsFlagsOf(set *pflag.FlagSet, of repair.Repair) *awsFlags {
+func awsFlagsOf(set *pflag.FlagSet, of diagnosis.Repair) *awsFlags {
 	if !of.TakesAWS {
 		return nil
 	}
@@ -108,7 +109,7 @@ func (f *awsFlags) access(ctx context.Context, kept *saved.Files) (aws.Access, e
 }
 
 // others connects to nothing yet. Flags such as --token and --server are for this cluster alone.
-func (a *app) others(contexts []string) (others []repair.Other, err error) {
+func (a *app) others(contexts []string) (others []source.Other, err error) {
 	for _, name := range contexts {
 		flags := &clusterFlags{ConfigFlags: genericclioptions.NewConfigFlags(true)}
 		flags.KubeConfig, flags.Timeout, flags.Context = a.cluster.KubeConfig, a.cluster.Timeout, &name
@@ -120,7 +121,7 @@ func (a *app) others(contexts []string) (others []repair.Other, err error) {
 		if path := *flags.KubeConfig; path != "" {
 			commands.Connection = append(commands.Connection, "--kubeconfig", path)
 		}
-		others = append(others, repair.Other{Name: name, Source: live.New(s.connection), Commands: commands})
+		others = append(others, source.Other{Name: name, Source: live.New(s.connection), Commands: commands})
 	}
 	return others, nil
 }
@@ -155,7 +156,7 @@ func (a *app) equipAWS(ctx context.Context, f *awsFlags, job *engine.Job) (err e
 }
 
 // equipAWSAgain is for a saved plan, which does not get to choose what is read or dialled.
-func (a *app) equipAWSAgain(ctx context.Context, f *awsFlags, of repair.Repair, job *engine.Job) error {
+func (a *app) equipAWSAgain(ctx context.Context, f *awsFlags, of diagnosis.Repair, job *engine.Job) error {
 	planned := job.Scope
 	switch {
 	case !of.TakesAWS && (f.isLive || len(f.paths)+len(f.contexts) > 0):

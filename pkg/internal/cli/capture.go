@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/capture"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/all"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/all"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/capture"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
 func (a *app) captureCommand() *cobra.Command {
@@ -42,7 +42,7 @@ it holds a few lines of log, unless you give --no-logs.`,
 			return err
 		}
 		var taken *capture.Capture
-		job.Diagnose = func(ctx context.Context, from source.Source, request repair.Request) (result repair.Result, err error) {
+		job.Diagnose = func(ctx context.Context, from source.Source, request diagnosis.Request) (result diagnosis.Result, err error) {
 			taken, result.Gaps, err = capture.Take(ctx, from, request, all.Repairs, !*withoutLogs)
 			return result, err
 		}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // clusterFlags are kubectl's flags for choosing a cluster.

@@ -11,13 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/journal"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/journal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // completionTime keeps a sick cluster from freezing the shell.
@@ -82,7 +82,7 @@ func (a *app) complete(command *cobra.Command, typed string, find func(context.C
 	}
 	ctx, cancel := context.WithTimeout(command.Context(), completionTime)
 	defer cancel()
-	s.connection.Patience = completionTime / 2
+	s.connection.Timeout = completionTime / 2
 	c := completer{from: live.New(s.connection), namespace: s.namespace}
 	if c.types, err = c.from.Types(ctx); err != nil {
 		return offer(nil, typed)

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd/direct"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/etcd/podexec"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/journal"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd/direct"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd/podexec"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/journal"
 )
 
 // etcdFlags reach etcd directly, instead of through its pods.

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/all"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/logscan"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/all"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/engine"
 )
 
 // Fix runs `kubectl fix`, and returns its exit code.
@@ -53,7 +53,7 @@ plugin's name.`,
 	})
 }
 
-func (a *app) repairCommand(of repair.Repair) *cobra.Command {
+func (a *app) repairCommand(of diagnosis.Repair) *cobra.Command {
 	command := &cobra.Command{Use: of.Name + " " + of.Arguments, Short: of.Short, Long: of.Long, Example: of.Example}
 	scoping, applying := addScopeFlags(command.Flags(), of), addApplyFlags(command.Flags())
 	applying.addPlanning()
@@ -112,7 +112,7 @@ func (a *app) repairCommand(of repair.Repair) *cobra.Command {
 	return command
 }
 
-func (a *app) readLogs(ctx context.Context, saved *fileFlags, of repair.Repair, job *engine.Job) error {
+func (a *app) readLogs(ctx context.Context, saved *fileFlags, of diagnosis.Repair, job *engine.Job) error {
 	reader, err := a.fileReader(saved)
 	if err != nil || len(saved.paths) == 0 {
 		return err

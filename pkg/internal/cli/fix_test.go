@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
 )
 
 func TestBadUsageGivesOneMessageAndOneDocument(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/plan"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/engine"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
 )
 
 // applyFlags decide whether and what a command writes.
@@ -87,7 +87,7 @@ type scopeFlags struct {
 	excludedTypes []string
 }
 
-func addScopeFlags(set *pflag.FlagSet, of repair.Repair) *scopeFlags {
+func addScopeFlags(set *pflag.FlagSet, of diagnosis.Repair) *scopeFlags {
 	f := &scopeFlags{}
 	set.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Cover every namespace")
 	set.StringVarP(&f.selector, "selector", "l", "", "Cover only objects with these `labels`")
@@ -109,7 +109,7 @@ func addScopeFlags(set *pflag.FlagSet, of repair.Repair) *scopeFlags {
 	return f
 }
 
-func (f *scopeFlags) scope(of repair.Repair, args []string) (v1.Scope, error) {
+func (f *scopeFlags) scope(of diagnosis.Repair, args []string) (v1.Scope, error) {
 	scope := v1.Scope{Command: of.Name, AllNamespaces: f.allNamespaces, Selector: f.selector, MinAge: f.minAge.String(), ExcludedTypes: f.excludedTypes}
 	target := strings.Join(args, "/")
 	var isNamed bool

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/lists"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/files"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/text"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/files"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
 // fileFlags add saved files to the evidence.

@@ -7,7 +7,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
 )
 
 // helpTemplate opens with the examples, which are what people copy.

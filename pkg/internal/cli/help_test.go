@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
 )
 
 func fixOutput(t *testing.T, line string) (string, int) {

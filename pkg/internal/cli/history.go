@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/journal"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/undo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/undo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/journal"
 )
 
 func (a *app) historyCommand() *cobra.Command {

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
 )
 
 func TestASavedLogNeedsNoCluster(t *testing.T) {
 	t.Setenv("KUBECONFIG", t.TempDir()+"/none")
-	output, code := fixOutput(t, "crashloop --offline --from ../logscan/testdata/dask-operator-crash.log")
+	output, code := fixOutput(t, "crashloop --offline --from ../evidence/logscan/testdata/dask-operator-crash.log")
 	if code != 3 || !strings.Contains(output, "metrics.k8s.io/v1beta1") {
 		t.Errorf("exit code %d:\n%s", code, output)
 	}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/eviction"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 )
 
 // questionFlags decide which pods why-evicted explains, and for how long it looks.

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/glossary"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/glossary"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
 )
 
 func (a *app) versionCommand(plugin string) *cobra.Command {

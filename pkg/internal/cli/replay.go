@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/pflag"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/capture"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/shell"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/capture"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/engine"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // replay is a capture that stands in for the cluster.

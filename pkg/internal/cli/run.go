@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/pflag"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/guide"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/guide"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/engine"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
 )
 
 // repeated are the flags that a printed command keeps, besides those that chose the cluster.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/installed"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
 )
 
 func (a *app) completionCommand(plugin string) *cobra.Command {

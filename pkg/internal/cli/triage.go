@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/pflag"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/engine"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/repair/all"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/triage"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/all"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/engine"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/triage"
 )
 
 // wholeFlags are those of the commands that cover every namespace unless -n is given.

@@ -11,15 +11,15 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/aws/saved"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/eviction"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/eviction/follow"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/recording"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/render"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/files"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/source/live"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/follow"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws/saved"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/files"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/recording"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 )
 
 // WhyEvicted runs `kubectl why-evicted`, and returns its exit code.

@@ -1,0 +1,263 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// detailedIncidents is how many incidents get a timeline, unless the format is wide.
+const detailedIncidents = 5
+
+// Explanation prints a whole explanation.
+func Explanation(out io.Writer, explanation *v1.Explanation, style Style) error {
+	switch style.Format {
+	case JSON, YAML:
+		return Data(out, explanation, style.Format)
+	case Markdown:
+		return markdownExplanation(explanation, style).flush(out)
+	}
+	p := &page{Style: style}
+	if explanation.Scope.Offline {
+		p.line(plain, "Files: "+text.Some(explanation.Scope.Files))
+	} else {
+		p.line(plain, "Cluster: "+clusterName(explanation.Cluster))
+	}
+	p.incidents(explanation)
+	for _, line := range targetLines(explanation) {
+		p.paragraph()
+		p.line(bold, line)
+	}
+	for _, node := range explanation.Nodes {
+		p.paragraph()
+		p.line(bold, nodeSentence(explanation, node))
+		p.timeline(node.Chain)
+		p.inquiries(node.Next)
+	}
+	p.inquiries(explanation.Next)
+	p.gaps(explanation.Gaps)
+	p.list("", dim, explanation.Notes)
+	return p.flush(out)
+}
+
+// Update prints one explanation of many: JSON on one line, YAML after a separator.
+func Update(out io.Writer, explanation *v1.Explanation, style Style, isFirst bool) error {
+	var encoded, line bytes.Buffer
+	switch {
+	case style.Format == JSON:
+		if err := Data(&encoded, explanation, JSON); err != nil {
+			return err
+		}
+		if err := json.Compact(&line, encoded.Bytes()); err != nil {
+			return err
+		}
+		line.WriteByte('\n')
+	case style.Format == YAML:
+		line.WriteString("---\n")
+		if err := Data(&line, explanation, YAML); err != nil {
+			return err
+		}
+	case isFirst || style.Format == Markdown:
+		return Explanation(out, explanation, style)
+	default:
+		p := &page{Style: style}
+		p.out.WriteByte('\n')
+		p.incidents(explanation)
+		return p.flush(out)
+	}
+	_, err := out.Write(line.Bytes())
+	return err
+}
+
+func (p *page) incidents(explanation *v1.Explanation) {
+	incidents := explanation.Incidents
+	if len(incidents) == 0 {
+		return
+	}
+	if p.Format == Table {
+		p.separate()
+		p.table([]string{"NAMESPACE", "POD", "NODE", "TIME", "CAUSE", "CONFIDENCE", "ACTOR"}, make([]int, 7), lists.Map(explanation.Pods, func(pod v1.ExplainedPod) []string {
+			return dashed(pod.Namespace, pod.Name, pod.Node, clockTime(pod.Time, ""), string(pod.Cause), string(pod.Confidence), pod.Actor)
+		}))
+		return
+	}
+	if len(incidents) > detailedIncidents && p.Format != Wide {
+		p.separate()
+		p.table([]string{"TIME", "CAUSE", "WHAT HAPPENED"}, []int{0, 0, 1}, lists.Map(incidents, func(incident v1.Incident) []string {
+			return dashed(clockTime(explanation.Pods[incident.Pods[0]].Time, ""), string(incident.Cause), incident.Summary)
+		}))
+		p.paragraph()
+		p.line(dim, fmt.Sprintf("The last %d of these follow in detail. For all of them, use -o wide.", detailedIncidents))
+		incidents = incidents[len(incidents)-detailedIncidents:]
+	}
+	for _, incident := range incidents {
+		p.incident(explanation, incident)
+	}
+}
+
+// separate is paragraph, except right after the empty line that opens an update.
+func (p *page) separate() {
+	if p.out.Len() > 1 {
+		p.paragraph()
+	}
+}
+
+func dashed(cells ...string) []string {
+	return lists.Map(cells, func(cell string) string { return cmp.Or(cell, "-") })
+}
+
+func clockTime(moment time.Time, age string) string {
+	switch {
+	case !moment.IsZero():
+		return moment.UTC().Format(time.RFC3339)
+	case age != "" && !strings.HasPrefix(age, "<"):
+		return age + " ago"
+	}
+	return ""
+}
+
+// example is the pod whose timeline stands for the incident.
+func example(explanation *v1.Explanation, incident v1.Incident) v1.ExplainedPod {
+	return explanation.Pods[slices.MaxFunc(incident.Pods, func(a, b int) int { return len(explanation.Pods[a].Chain) - len(explanation.Pods[b].Chain) })]
+}
+
+// particulars are the lines under a verdict.
+func particulars(explanation *v1.Explanation, incident v1.Incident, isWide bool) []string {
+	pod := example(explanation, incident)
+	cause := fmt.Sprintf("Cause: %s (%s)", incident.Cause, incident.Confidence)
+	if incident.Cause == v1.CauseUnknown {
+		cause = "Cause: unknown"
+	}
+	lines := []string{cause}
+	if incident.Actor != "" {
+		lines = append(lines, "Actor: "+incident.Actor)
+	}
+	label := "Pod:   "
+	if len(incident.Pods) > 1 {
+		names := lists.Map(incident.Pods, func(position int) string { return explanation.Pods[position].Name })
+		lines, label = append(lines, "Pods:  "+map[bool]func([]string) string{false: text.Some, true: text.All}[isWide](names)), "Shown: "
+	}
+	parts := []string{strings.TrimPrefix(pod.Namespace+"/"+pod.Name, "/")}
+	isNameShared := slices.ContainsFunc(explanation.Pods, func(other v1.ExplainedPod) bool { return other.Name == pod.Name && other.UID != pod.UID })
+	for _, part := range [][2]string{{"of ", pod.Workload}, {"on node ", pod.Node}, {"UID ", map[bool]string{true: pod.UID}[isWide || isNameShared]}} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+part[1])
+		}
+	}
+	return append(lines, label+strings.Join(parts, ", "))
+}
+
+func (p *page) incident(explanation *v1.Explanation, incident v1.Incident) {
+	pod := example(explanation, incident)
+	p.separate()
+	p.line(bold, incident.Summary+".")
+	for _, line := range particulars(explanation, incident, p.Format == Wide) {
+		p.hanging("  ", "         ", map[bool]colour{true: yellow}[line == "Cause: unknown"], line)
+	}
+	p.timeline(pod.Chain)
+	p.list("", plain, pod.Notes)
+	p.list("Ruled out:", plain, lists.Map(pod.RuledOut, ruledOutLine))
+	p.list("To prevent it:", plain, pod.Advice)
+	p.inquiries(pod.Next)
+}
+
+func ruledOutLine(out v1.RuledOut) string { return string(out.Cause) + ": " + out.Reason }
+
+func timelineRows(chain []v1.TimelineLink, isWide bool) [][]string {
+	return lists.Map(chain, func(link v1.TimelineLink) []string {
+		source := link.Source
+		if place := link.Location; place != "" {
+			if !isWide {
+				place = place[strings.LastIndexAny(place, `/\`)+1:]
+			}
+			source += ", " + place
+		}
+		return dashed(clockTime(link.Time, link.Age), link.Text, source)
+	})
+}
+
+var timelineHeader = []string{"TIME", "FROM CAUSE TO EFFECT", "SOURCE"}
+
+func (p *page) timeline(chain []v1.TimelineLink) {
+	if len(chain) > 0 {
+		p.paragraph()
+		p.table(timelineHeader, []int{0, 3, 1}, timelineRows(chain, p.Format == Wide))
+	}
+}
+
+func (p *page) list(title string, c colour, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	p.paragraph()
+	indent := ""
+	if title != "" {
+		indent = "  "
+		p.line(plain, title)
+	}
+	for _, item := range items {
+		p.hanging(indent, indent+indent, c, item)
+	}
+}
+
+func (p *page) inquiries(inquiries []v1.Inquiry) {
+	for _, inquiry := range inquiries {
+		p.paragraph()
+		p.line(plain, inquiry.Question)
+		p.command("  ", inquiry.Command)
+	}
+}
+
+func nodeSentence(explanation *v1.Explanation, node v1.NodeFate) string {
+	sentence := fmt.Sprintf("%s (%s, %s).", node.Summary, node.Cause, node.Confidence)
+	if node.Name != explanation.Scope.Name {
+		return "Possibly related: " + sentence
+	}
+	return strings.ToUpper(sentence[:1]) + sentence[1:]
+}
+
+func targetName(scope v1.Scope) string {
+	name := "namespace " + scope.Namespace
+	switch {
+	case scope.Name != "":
+		name = scope.Type + "/" + scope.Name
+	case scope.Offline && scope.AllNamespaces:
+		name = "the files"
+	case scope.AllNamespaces:
+		name = "the cluster"
+	}
+	if scope.Selector != "" {
+		name += " with " + scope.Selector
+	}
+	if scope.Since != "" {
+		name += " over the last " + scope.Since
+	}
+	return name
+}
+
+// targetLines are the statements about the target as a whole.
+func targetLines(explanation *v1.Explanation) (lines []string) {
+	for _, untraced := range explanation.Untraced {
+		lines = append(lines, fmt.Sprintf("%s counts %s that left no trace.", text.Name(untraced.Workload), text.Count(untraced.Count, "failed pod")))
+	}
+	target := targetName(explanation.Scope)
+	switch {
+	case len(explanation.Pods)+len(lines) > 0:
+	case explanation.Outcome == v1.OutcomeHealthy:
+		lines = append(lines, fmt.Sprintf("No pod of %s is known to have been killed, evicted or restarted (%d looked at).", target, explanation.Undisturbed))
+	case explanation.Undisturbed == 0:
+		lines = append(lines, fmt.Sprintf("Found no trace of any pod of %s.", target))
+	default:
+		lines = append(lines, fmt.Sprintf("Found no pod of %s that was killed, evicted or restarted, but could not see everything.", target))
+	}
+	return lines
+}

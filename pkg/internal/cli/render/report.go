@@ -1,0 +1,277 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+func clusterName(cluster v1.Cluster) string {
+	if cluster.Name == "" {
+		return cluster.Server
+	}
+	return fmt.Sprintf("%s (%s)", cluster.Name, cluster.Server)
+}
+
+func asCaptured(scope v1.Scope) string {
+	if scope.CapturedAt.IsZero() {
+		return ""
+	}
+	return ", as captured at " + scope.CapturedAt.Format(time.RFC3339)
+}
+
+func (p *page) cluster(report *v1.Report) {
+	if name := clusterName(report.Cluster); name != "" {
+		p.line(plain, "Cluster: "+name+asCaptured(report.Scope))
+	}
+}
+
+func (p *page) findings(report *v1.Report) {
+	p.cluster(report)
+	p.members(report.Etcd)
+	if p.Format == Table {
+		p.findingTable(report.Findings)
+		return
+	}
+	p.trees(report.Findings)
+}
+
+func (p *page) trees(findings []v1.Finding) {
+	for _, root := range forest(findings, p.Format != Wide) {
+		p.paragraph()
+		p.tree(root, nil, "", "")
+		p.remedies(lists.Filter(root.allFindings(), func(finding *v1.Finding) bool {
+			return !p.isAsking || !slices.ContainsFunc(finding.Remedies, plan.CanRun)
+		}))
+	}
+}
+
+func (p *page) findingTable(findings []v1.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	p.paragraph()
+	p.table([]string{"NAMESPACE", "SUBJECT", "CODE", "CONFIDENCE", "REMEDY", "RISKS"}, make([]int, 6), lists.Map(findings, func(finding v1.Finding) []string {
+		row := []string{finding.Subject.Namespace, text.Name(finding.Subject), string(finding.Code), string(finding.Confidence), "", ""}
+		if remedy := model.Chosen(finding); remedy != nil {
+			row[4], row[5] = remedy.Name, risk.Join(remedy.Risks, ",")
+		}
+		return lists.Map(row, func(cell string) string {
+			if cell == "" {
+				return "-"
+			}
+			return cell
+		})
+	}))
+}
+
+// RemedyLine describes a remedy in one line.
+func RemedyLine(remedy v1.Remedy) string {
+	line := remedy.Name + ": " + remedy.Summary
+	switch {
+	case len(remedy.Manual) > 0:
+		return line + " (by hand)"
+	case len(remedy.Risks) > 0:
+		return line + " (risks " + risk.Join(remedy.Risks, ", ") + ")"
+	default:
+		return line
+	}
+}
+
+// openRemedies merges the remedies of the findings that still stand. Alike
+// findings differ only in their manual steps' commands.
+func openRemedies(findings []*v1.Finding) []v1.Remedy {
+	var all []v1.Remedy
+	for _, finding := range findings {
+		switch finding.Result {
+		case "", v1.ResultRemains:
+			all = append(all, finding.Remedies...)
+		case v1.ResultBypassed:
+			all = append(all, lists.Filter(finding.Remedies, func(remedy v1.Remedy) bool { return len(remedy.Manual) > 0 })...)
+		}
+	}
+	lastResorts := lists.Filter(all, isLastResort)
+	all = append(slices.DeleteFunc(all, isLastResort), lastResorts...)
+	return lists.Map(lists.Group(all, RemedyLine), func(alike []v1.Remedy) v1.Remedy {
+		merged := alike[0]
+		merged.Manual = nil
+		for _, remedy := range alike {
+			merged.Chosen, merged.Manual = merged.Chosen || remedy.Chosen, append(merged.Manual, remedy.Manual...)
+		}
+		merged.Manual = lists.Unique(merged.Manual)
+		return merged
+	})
+}
+
+func isLastResort(remedy v1.Remedy) bool { return slices.ContainsFunc(remedy.Actions, action.Strands) }
+
+func (p *page) remedies(findings []*v1.Finding) {
+	remedies := openRemedies(findings)
+	if len(remedies) == 0 {
+		return
+	}
+	p.paragraph()
+	p.line(plain, "Remedies, safest first:")
+	for _, remedy := range remedies {
+		if remedy.Chosen {
+			p.hanging("> ", "    ", bold, RemedyLine(remedy))
+		} else {
+			p.hanging("  ", "    ", plain, RemedyLine(remedy))
+		}
+		p.manualSteps("    ", remedy.Manual)
+	}
+}
+
+func (p *page) manualSteps(indent string, steps []v1.ManualStep) {
+	const shown = 8
+	for i, step := range steps {
+		if i == shown && p.Format != Wide {
+			p.hanging(indent, indent, dim, fmt.Sprintf("%d more steps: see -o wide", len(steps)-i))
+			return
+		}
+		p.hanging(indent, indent, dim, step.Text)
+		if step.Command != "" {
+			p.command(indent+"  ", step.Command)
+		}
+	}
+}
+
+func gapLines(gaps []v1.Gap, folds bool) []string {
+	if !folds {
+		return lists.Map(gaps, func(gap v1.Gap) string { return fmt.Sprintf("%s: %s", gap.What, gap.Detail) })
+	}
+	groups := lists.Group(gaps, gapLikeness)
+	return lists.Map(groups, func(alike []v1.Gap) string {
+		line := fmt.Sprintf("%s: %s", alike[0].Reason, text.Some(lists.Map(alike, func(gap v1.Gap) string { return gap.What })))
+		if alike[0].Reason != v1.GapForbidden {
+			line += " (" + alike[0].Detail + ")"
+		}
+		return line
+	})
+}
+
+func (p *page) gaps(gaps []v1.Gap) {
+	if len(gaps) == 0 {
+		return
+	}
+	p.paragraph()
+	p.line(yellow, "Could not read:")
+	for _, line := range gapLines(gaps, p.Format != Wide) {
+		p.hanging("  ", "    ", plain, line)
+	}
+	p.gapCommands(gaps)
+}
+
+func (p *page) conclusion(report *v1.Report) {
+	p.gaps(report.Gaps)
+	p.paragraph()
+	c := map[int]colour{0: green, 1: red, 4: red, 5: yellow, 6: red}[report.Outcome.ExitCode()]
+	for _, line := range verdict(report) {
+		p.line(c, line)
+		c = plain
+	}
+	if report.Next != "" {
+		p.command("  ", report.Next)
+	}
+	for _, line := range afterword(report) {
+		p.line(plain, line)
+	}
+}
+
+// verdict ends by leading to the next command, if there is one.
+func verdict(report *v1.Report) []string {
+	var lines []string
+	lead := "To repair:"
+	switch report.Outcome {
+	case v1.OutcomeHealthy:
+		lines = []string{"No problems found in " + scopeName(report.Scope) + "."}
+		if report.Scope.Command == "undo" {
+			lines = []string{"Nothing of run " + report.Scope.Name + " is left to undo."}
+		}
+	case v1.OutcomeAbsent:
+		lines = []string{"Absent: " + scopeName(report.Scope) + " does not exist, and left nothing behind."}
+		if report.Scope.Command == "autoscaler" {
+			lines = []string{"Absent: no cluster-autoscaler is installed in this cluster."}
+		} else if report.Scope.Name == "" {
+			lines = []string{"Absent: nothing is stuck in " + scopeName(report.Scope) + "."}
+		}
+	case v1.OutcomeInconclusive:
+		lines = []string{"Inconclusive: no problems found in " + scopeName(report.Scope) + ", but not everything could be read."}
+		if model.HasProblems(report.Findings) {
+			lines = []string{"Inconclusive: the cause is not known. Nothing was changed."}
+		}
+	case v1.OutcomeProblems:
+		lines = []string{rehearsalSummary(report.Steps) + "Nothing was changed."}
+		if report.Scope.Command == v1.CommandTriage {
+			lines = []string{triageVerdict(report)}
+		}
+	case v1.OutcomeRefused:
+		lines = []string{"Refused: " + report.Message + ".", "Nothing was changed."}
+	case v1.OutcomeSaved:
+		lines, lead = []string{"Saved " + scopeName(report.Scope) + " as " + text.Some(report.Scope.Files) + "."}, "To read it:"
+	case v1.OutcomeRepaired:
+		lines = []string{"Repaired and verified."}
+	case v1.OutcomeIncomplete:
+		lines, lead = []string{"Incomplete: " + strings.ReplaceAll(report.Message, "\n", "; ") + ".", "Some changes were made."}, "To see where things stand:"
+	default:
+		lines = []string{"Error: " + report.Message + "."}
+	}
+	if report.Next != "" {
+		lines[len(lines)-1] += " " + lead
+	}
+	return lines
+}
+
+func afterword(report *v1.Report) []string {
+	lines := lists.Unique(lists.Filter(lists.Map(report.Findings, func(finding v1.Finding) string { return finding.Advice }), func(advice string) bool { return advice != "" }))
+	if report.Scope.Command == v1.CommandTriage {
+		lines = nil
+	}
+	if report.Run != nil {
+		lines = append([]string{"This run is " + report.Run.ID + installed.Follow(" in `kubectl fix history`.")}, lines...)
+	}
+	lines = append(lines, report.Notes...)
+	if report.Scope.Command == v1.CommandTriage && report.Outcome == v1.OutcomeHealthy {
+		lines = append(lines, installed.Follow("For a pod that died, try `kubectl why-evicted`; for a custom resource that makes no progress, `kubectl fix operator TYPE/NAME`."))
+	}
+	return lines
+}
+
+func scopeName(scope v1.Scope) string {
+	switch {
+	case scope.Name != "" && scope.Type == "":
+		return scope.Command + " " + scope.Name
+	case scope.Command == "etcd-member":
+		return "etcd's membership"
+	case scope.Command == "autoscaler":
+		return "cluster-autoscaler"
+	case scope.Command == "node":
+		return "the cluster's nodes"
+	case scope.Command == "apiservice":
+		return "the aggregated APIs"
+	case scope.Name != "":
+		return scope.Type + "/" + scope.Name
+	case scope.AllNamespaces && scope.Type == "":
+		return "the whole cluster"
+	case scope.AllNamespaces:
+		return scope.Type + " in the whole cluster"
+	case scope.Type != "":
+		return scope.Type + " (namespace " + scope.Namespace + ")"
+	case scope.Command == "crashloop" && len(scope.Files) > 0 && scope.CapturedAt.IsZero():
+		return text.Some(scope.Files)
+	case scope.Command == "crashloop" || scope.Command == "irsa":
+		return "namespace " + scope.Namespace
+	default:
+		return "namespace " + scope.Namespace + " and the cluster-scoped objects"
+	}
+}

@@ -1,0 +1,108 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// rootCause is a tree that leads the other way: from a cause to its symptoms.
+type rootCause struct {
+	*branch
+	next string
+	// alike counts further causes of this kind that are not shown.
+	alike int
+}
+
+func rootCauses(findings []v1.Finding, folds bool) (causes []rootCause) {
+	effects := map[string][]*v1.Finding{}
+	for i, finding := range findings {
+		effects[finding.CausedBy] = append(effects[finding.CausedBy], &findings[i])
+	}
+	const shownOfAKind = 3
+	count, last := map[v1.Code]int{}, map[v1.Code]int{}
+	for _, root := range effects[""] {
+		if count[root.Code]++; folds && count[root.Code] > shownOfAKind {
+			causes[last[root.Code]].alike++
+			continue
+		}
+		tree := consequences(root, effects, folds)
+		// Only the cause shows its evidence; the subcommand has the rest.
+		tree.findings = []*v1.Finding{{Confidence: root.Confidence, Evidence: few(root.Evidence, folds, "line", " of evidence")}}
+		last[root.Code] = len(causes)
+		causes = append(causes, rootCause{branch: tree, next: root.Next})
+	}
+	return causes
+}
+
+func consequences(finding *v1.Finding, effects map[string][]*v1.Finding, folds bool) *branch {
+	tree := &branch{text: finding.Summary}
+	for _, effect := range effects[finding.ID] {
+		tree.children = append(tree.children, consequences(effect, effects, folds))
+	}
+	const shown = 5
+	if hidden := len(tree.children) - shown; folds && hidden > 1 {
+		tree.children = append(tree.children[:shown], &branch{text: "and " + text.Count(hidden, "more finding") + " (-o wide)"})
+	}
+	for _, effect := range finding.Effects {
+		tree.grow(v1.Link{Text: effect})
+	}
+	if len(finding.Chain) > 1 && len(finding.Effects)+len(effects[finding.ID]) == 0 && !strings.HasPrefix(finding.Summary, finding.Chain[0].Text) {
+		tree.grow(finding.Chain[0])
+	}
+	return tree
+}
+
+func few(lines []string, folds bool, noun, ending string) []string {
+	const shown = 3
+	if !folds || len(lines) <= shown+1 {
+		return lines
+	}
+	return append(slices.Clone(lines[:shown]), "and "+text.Count(len(lines)-shown, "more "+noun)+ending)
+}
+
+func (c rootCause) others() string {
+	return text.Count(c.alike, "more cause") + " of this kind: see -o wide"
+}
+
+func (p *page) causes(report *v1.Report) {
+	if p.Format == Table {
+		p.causeTable(report.Findings)
+		return
+	}
+	for i, cause := range rootCauses(report.Findings, p.Format != Wide) {
+		p.paragraph()
+		p.tree(cause.branch, nil, fmt.Sprintf("%d. ", i+1), "   ")
+		p.command("   Next: ", cause.next)
+		if cause.alike > 0 {
+			p.hanging("   ", "   ", dim, cause.others())
+		}
+	}
+}
+
+func (p *page) causeTable(findings []v1.Finding) {
+	roots := lists.Filter(findings, func(finding v1.Finding) bool { return finding.CausedBy == "" })
+	if len(roots) > 0 {
+		p.table([]string{"SEVERITY", "CAUSE", "CODE", "CONFIDENCE", "NEXT"}, make([]int, 5), lists.Map(roots, func(root v1.Finding) []string {
+			return []string{string(root.Severity), text.Place(root.Subject), string(root.Code), string(root.Confidence), root.Next}
+		}))
+	}
+}
+
+func (t ticket) causes(findings []v1.Finding) {
+	for i, cause := range rootCauses(findings, false) {
+		t.heading(fmt.Sprintf("Cause %d", i+1))
+		t.tree(cause.branch, nil, "")
+		t.paragraph()
+		t.code("", cause.next)
+	}
+}
+
+func triageVerdict(report *v1.Report) string {
+	roots := lists.Filter(report.Findings, func(finding v1.Finding) bool { return finding.CausedBy == "" })
+	return fmt.Sprintf("%s in %s. Nothing was changed.", text.Count(len(roots), "root cause"), scopeName(report.Scope))
+}

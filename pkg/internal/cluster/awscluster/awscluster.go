@@ -1,0 +1,126 @@
+// Package awscluster finds out what a cluster is to AWS: its instances, region, issuer and name.
+package awscluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+const discoveryPath = "/.well-known/openid-configuration"
+
+// Cluster reads each thing once. It is safe for concurrent use.
+type Cluster struct {
+	From source.Source
+	Gaps *source.Gaps
+	AWS  *aws.Evidence
+	// GivenName is --cluster-name.
+	GivenName string
+
+	nodes  memo.Value[Nodes]
+	served memo.Value[served]
+}
+
+// Nodes are what the cluster's Nodes tell.
+type Nodes struct {
+	// ByInstance has each Node's name under its instance's ID.
+	ByInstance map[string]string
+	// Region is empty unless all agree.
+	Region string
+	// ClusterNames are from eksctl's label.
+	ClusterNames []string
+	IsComplete   bool
+}
+
+// Nodes reads them.
+func (c *Cluster) Nodes(ctx context.Context) Nodes {
+	return c.nodes.Get(func() Nodes {
+		found, regions, names := Nodes{ByInstance: map[string]string{}}, map[string]bool{}, map[string]bool{}
+		found.IsComplete = !c.Gaps.Add("nodes", source.Each(ctx, c.From, source.Query{Type: source.Nodes}, func(node *corev1.Node) {
+			found.ByInstance[aws.InstanceIn(node.Spec.ProviderID)] = node.Name
+			regions[aws.RegionOf(node.Spec.ProviderID)], names[node.Labels["alpha.eksctl.io/cluster-name"]] = true, true
+		}))
+		delete(found.ByInstance, "")
+		delete(regions, "")
+		delete(names, "")
+		if found.ClusterNames = slices.Sorted(maps.Keys(names)); len(regions) == 1 {
+			found.Region = slices.Collect(maps.Keys(regions))[0]
+		}
+		return found
+	})
+}
+
+// Place leaves the account open: a pod's role may be in another.
+func (c *Cluster) Place(ctx context.Context) aws.Place { return aws.Place{Region: c.Nodes(ctx).Region} }
+
+type served struct {
+	Issuer string
+	err    error
+}
+
+// ServedIssuer is the API server's own word. It is empty for the default, which AWS could not reach.
+func (c *Cluster) ServedIssuer(ctx context.Context) (string, error) {
+	found := c.served.Get(func() (s served) {
+		s.err = c.From.Fetch(ctx, discoveryPath, &s)
+		return s
+	})
+	if strings.Contains(found.Issuer, "//kubernetes.default") {
+		return "", nil
+	}
+	return found.Issuer, found.err
+}
+
+// Issuer is that of the cluster's tokens. If it is empty, there is a gap.
+func (c *Cluster) Issuer(ctx context.Context) string {
+	issuer, err := c.ServedIssuer(ctx)
+	if issuer != "" {
+		return issuer
+	}
+	if name := cmp.Or(c.GivenName, sole(c.Nodes(ctx).ClusterNames)); name != "" {
+		for _, cluster := range c.AWS.Clusters(ctx, c.Place(ctx), name).Value {
+			if cluster.Name == name && cluster.Identity.OIDC.Issuer != "" {
+				return cluster.Identity.OIDC.Issuer
+			}
+		}
+	}
+	why := "the API server names none that AWS could reach"
+	if err != nil {
+		why = text.Clip(err.Error())
+	}
+	c.Gaps.Note(v1.Gap{What: "the cluster's OIDC issuer", Reason: v1.GapUndecidable, Detail: fmt.Sprintf("%s; with the right --cluster-name, EKS can tell it", why)})
+	return ""
+}
+
+// Name is the cluster's in EKS, or empty.
+func (c *Cluster) Name(ctx context.Context) string {
+	if name := cmp.Or(c.GivenName, sole(c.Nodes(ctx).ClusterNames)); name != "" {
+		return name
+	}
+	issuer, _ := c.ServedIssuer(ctx)
+	if issuer == "" {
+		return ""
+	}
+	// Each caller says what it lacks for want of a name, so this read leaves no gap of its own.
+	clusters := c.AWS.Evidence(&source.Gaps{}).Clusters(ctx, c.Place(ctx), "").Value
+	matching := lists.Filter(clusters, func(cluster aws.Cluster) bool { return cluster.Identity.OIDC.Issuer == issuer })
+	return sole(lists.Unique(lists.Map(matching, func(cluster aws.Cluster) string { return cluster.Name })))
+}
+
+func sole(names []string) string {
+	if len(names) != 1 {
+		return ""
+	}
+	return names[0]
+}

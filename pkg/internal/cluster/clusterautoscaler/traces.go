@@ -1,0 +1,138 @@
+package clusterautoscaler
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// GroupStatus is what the autoscaler says of a group that it manages.
+type GroupStatus struct {
+	Name string
+	// Overdue counts the instances that have not become Nodes in time.
+	Registered, Overdue int
+}
+
+// ParseStatus takes both formats of the status ConfigMap: text up to 1.29, and YAML since.
+func ParseStatus(status string) (groups []GroupStatus, isKnown bool) {
+	if strings.HasPrefix(strings.TrimSpace(status), "Cluster-autoscaler status at") {
+		_, rest, _ := strings.Cut(status, "NodeGroups:")
+		entry := regexp.MustCompile(`(?m)^\s*Name: +(\S.*?)\s*\n\s*Health:.*\bregistered=(\d+) longUnregistered=(\d+)`)
+		for _, match := range entry.FindAllStringSubmatch(rest, -1) {
+			registered, _ := strconv.Atoi(match[2]) // they are digits
+			overdue, _ := strconv.Atoi(match[3])
+			groups = append(groups, GroupStatus{match[1], registered, overdue})
+		}
+		return groups, len(groups) == strings.Count(rest, " Name: ")
+	}
+	var parsed struct {
+		AutoscalerStatus string
+		NodeGroups       []struct {
+			Name   string
+			Health struct {
+				NodeCounts struct {
+					Registered       struct{ Total int }
+					LongUnregistered int
+				}
+			}
+		}
+	}
+	err := yaml.Unmarshal([]byte(status), &parsed)
+	for _, group := range parsed.NodeGroups {
+		groups = append(groups, GroupStatus{group.Name, group.Health.NodeCounts.Registered.Total, group.Health.NodeCounts.LongUnregistered})
+	}
+	return groups, err == nil && parsed.AutoscalerStatus != ""
+}
+
+// Traces are what an autoscaler has left in its own cluster.
+type Traces struct {
+	Groups []GroupStatus
+	// Removals are its events about instances that it terminated as unregistered.
+	Removals []*corev1.Event
+	// Logged are the lines of its log about the same, by instance. ReadLog fills them.
+	Logged map[string]string
+}
+
+// Traces reads its status, which it may not have written, and its events.
+func (i *Installation) Traces(ctx context.Context, from source.Source, gaps *source.Gaps) (traces Traces) {
+	ref := source.ConfigMaps.Named(i.Flags.Value("namespace", metav1.NamespaceSystem), i.Flags.Value("status-config-map-name", "cluster-autoscaler-status"))
+	if strings.Contains(ref.Namespace, "$") {
+		ref.Namespace = i.Ref.Namespace
+	}
+	if status, err := source.Get[corev1.ConfigMap](ctx, from, ref); !source.IsAbsent(err) && !gaps.Add(text.Place(ref), err) {
+		var isKnown bool
+		if traces.Groups, isKnown = ParseStatus(status.Data["status"]); !isKnown && status.Data["status"] != "" {
+			gaps.Note(v1.Gap{What: text.Place(ref), Reason: v1.GapUndecidable, Detail: "its status has a format that is not known here"})
+		}
+	}
+	events := source.Query{Type: source.Events, Namespace: ref.Namespace, Fields: "reason=DeleteUnregistered"}
+	gaps.Add(events.String(), source.Each(ctx, from, events, func(event *corev1.Event) { traces.Removals = append(traces.Removals, event) }))
+	return traces
+}
+
+// ReadLog adds what the running pods have logged. A log is long, so this is for when there is a suspicion.
+func (t *Traces) ReadLog(ctx context.Context, from source.Source, gaps *source.Gaps, of *Installation) {
+	t.Logged = map[string]string{}
+	for _, pod := range of.Pods {
+		if !workload.IsReady(pod) {
+			continue
+		}
+		query := source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: of.Container.Name}
+		log, err := from.Log(ctx, query)
+		if err == nil {
+			err = t.scan(log)
+			_ = log.Close() // it was only read
+		}
+		gaps.Add(query.String(), err)
+	}
+}
+
+func (t *Traces) scan(log io.Reader) error {
+	const kept = 1000
+	for lines := bufio.NewReader(log); ; {
+		line, _, err := lines.ReadLine() // a long line comes in pieces, and is none of these
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if _, name, isIt := bytes.Cut(line, []byte("] Registering ASG ")); isIt && len(t.Groups) < kept && !t.Lists(string(name)) {
+			t.Groups = append(t.Groups, GroupStatus{Name: string(name)})
+		}
+		isRemoval := bytes.Contains(line, []byte("] Removing unregistered node ")) || bytes.Contains(line, []byte("] Marking unregistered node "))
+		if isRemoval && len(t.Logged) < kept {
+			t.Logged[aws.InstanceIn(string(line))] = text.Clip(string(line))
+		}
+	}
+}
+
+// Lists reports whether the autoscaler says that it manages the group.
+func (t Traces) Lists(group string) bool {
+	return slices.ContainsFunc(t.Groups, func(status GroupStatus) bool { return status.Name == group })
+}
+
+// Removed lists the instances that it took for unregistered.
+func (t Traces) Removed() (instances []string) {
+	for _, event := range t.Removals {
+		instances = append(instances, aws.InstanceIn(event.Message))
+	}
+	instances = slices.AppendSeq(instances, maps.Keys(t.Logged))
+	slices.Sort(instances)
+	return slices.DeleteFunc(slices.Compact(instances), func(instance string) bool { return instance == "" })
+}

@@ -1,0 +1,151 @@
+// Package rbac works out from roles and bindings what service accounts may do.
+// It cannot see other authorizers, so its answers are likely, never proven.
+package rbac
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+)
+
+// Account is a service account.
+type Account struct{ Namespace, Name string }
+
+func (a Account) String() string { return a.Namespace + ":" + a.Name }
+
+// User is the name that the account's requests are made under.
+func (a Account) User() string { return accountPrefix + a.String() }
+
+// Policy is a cluster's roles, joined with their bindings.
+type Policy struct {
+	// Complete is false if any of them could not be read.
+	Complete bool
+	// Grants by the subject's user or group name.
+	grants map[string][]grant
+}
+
+type grant struct {
+	// namespace is empty for a grant that holds everywhere.
+	namespace string
+	rules     []rbacv1.PolicyRule
+	// isGeneral marks the roles that CRDs aggregate into, which say nothing of purpose.
+	isGeneral bool
+}
+
+const accountPrefix = source.AccountPrefix
+
+// Load reads all roles and bindings.
+func Load(ctx context.Context, from source.Source, gaps *source.Gaps) *Policy {
+	var roles, clusterRoles []*rbacv1.Role
+	var bindings, clusterBindings []*rbacv1.RoleBinding
+	var errs [4]error
+	types := [4]source.Type{source.Roles, source.ClusterRoles, source.RoleBindings, source.ClusterRoleBindings}
+	// The cluster-wide kinds have the same fields, by name and by number.
+	parallel.Each(len(types), func(i int) {
+		query := source.Query{Type: types[i]}
+		switch i {
+		case 0:
+			roles, errs[i] = source.All[rbacv1.Role](ctx, from, query)
+		case 1:
+			clusterRoles, errs[i] = source.All[rbacv1.Role](ctx, from, query)
+		case 2:
+			bindings, errs[i] = source.All[rbacv1.RoleBinding](ctx, from, query)
+		default:
+			clusterBindings, errs[i] = source.All[rbacv1.RoleBinding](ctx, from, query)
+		}
+	})
+	policy := Join(slices.Concat(roles, clusterRoles), slices.Concat(bindings, clusterBindings))
+	for i, err := range errs {
+		if gaps.Add(types[i].String(), err) {
+			policy.Complete = false
+		}
+	}
+	return policy
+}
+
+// Join makes a policy. Roles and bindings without a namespace are cluster-wide.
+func Join(roles []*rbacv1.Role, bindings []*rbacv1.RoleBinding) *Policy {
+	rules := map[string][]rbacv1.PolicyRule{}
+	for _, role := range roles {
+		rules[role.Namespace+"/"+role.Name] = role.Rules
+	}
+	policy := &Policy{Complete: true, grants: map[string][]grant{}}
+	for _, binding := range bindings {
+		role := binding.RoleRef.Name
+		key := "/" + role
+		if binding.RoleRef.Kind == source.Roles.Kind {
+			key = binding.Namespace + key
+		}
+		if strings.HasPrefix(role, "system:controller:") {
+			continue // these run inside the controller manager, never in a pod
+		}
+		granted := grant{binding.Namespace, rules[key], key == "/admin" || key == "/edit" || key == "/view"}
+		for _, subject := range binding.Subjects {
+			name := subject.Name
+			if subject.Kind == rbacv1.ServiceAccountKind {
+				name = accountPrefix + Account{cmp.Or(subject.Namespace, binding.Namespace), name}.String()
+			}
+			policy.grants[name] = append(policy.grants[name], granted)
+		}
+	}
+	return policy
+}
+
+// Access is what an account may do with a type in one namespace.
+type Access struct {
+	// MayWrite means update or patch, either of which removes a finalizer.
+	MayWrite bool
+	// IsSpecific means that a role of its own names the type's group for that, and no mere wildcard.
+	IsSpecific bool
+	// KnowsType means that such a role names the type at all, in any namespace.
+	KnowsType bool
+}
+
+// Access evaluates the account's grants.
+func (p *Policy) Access(account Account, to source.Type, namespace string) Access {
+	var access Access
+	own := accountPrefix + account.String()
+	for _, subject := range []string{own, "system:serviceaccounts:" + account.Namespace, "system:serviceaccounts", "system:authenticated"} {
+		for _, granted := range p.grants[subject] {
+			applies := granted.namespace == "" || granted.namespace == namespace
+			for _, rule := range granted.rules {
+				namesGroup := subject == own && !granted.isGeneral && slices.Contains(rule.APIGroups, to.Group)
+				namesType := slices.ContainsFunc(rule.Resources, func(resource string) bool {
+					return resource == rbacv1.ResourceAll || strings.Split(resource, "/")[0] == to.Resource
+				})
+				writes := applies && has(rule.APIGroups, to.Group) && has(rule.Resources, to.Resource) && (has(rule.Verbs, "update") || has(rule.Verbs, "patch"))
+				access.MayWrite = access.MayWrite || writes
+				access.IsSpecific = access.IsSpecific || (writes && namesGroup)
+				access.KnowsType = access.KnowsType || (namesGroup && namesType)
+			}
+		}
+	}
+	return access
+}
+
+func has(values []string, wanted string) bool {
+	return slices.Contains(values, wanted) || slices.Contains(values, "*")
+}
+
+// Concerned returns the named accounts that may write the type, or have a role that names it.
+func (p *Policy) Concerned(with source.Type, namespace string) []Account {
+	var accounts []Account
+	for subject := range p.grants {
+		if name, isAccount := strings.CutPrefix(subject, accountPrefix); isAccount {
+			home, name, _ := strings.Cut(name, ":")
+			accounts = append(accounts, Account{home, name})
+		}
+	}
+	slices.SortFunc(accounts, func(a, b Account) int { return cmp.Compare(a.String(), b.String()) })
+	return lists.Filter(accounts, func(account Account) bool {
+		access := p.Access(account, with, namespace)
+		return access.MayWrite || (access.KnowsType && with.IsAddOn())
+	})
+}

@@ -1,0 +1,102 @@
+package rbac
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
+)
+
+// RemedyGrant is always manual: the plugin never hands out permissions.
+const RemedyGrant = "grant-permission"
+
+// Reviewer settles what somebody else may do. It is safe for concurrent use.
+type Reviewer struct {
+	from   source.Source
+	gaps   *source.Gaps
+	policy memo.Value[*Policy]
+}
+
+// NewReviewer returns a reviewer that has read nothing yet.
+func NewReviewer(from source.Source, gaps *source.Gaps) *Reviewer {
+	return &Reviewer{from: from, gaps: gaps}
+}
+
+// Lacking returns the permissions that are not granted. That is proven by
+// access reviews, likely from the roles, and only possible if neither can be had.
+func (r *Reviewer) Lacking(ctx context.Context, wanted []source.Permission) ([]source.Permission, v1.Confidence) {
+	confidence := v1.Proven
+	return lists.Filter(lists.Unique(wanted), func(permission source.Permission) bool {
+		isAllowed, err := r.from.Allows(ctx, permission)
+		if err == nil {
+			return !isAllowed
+		}
+		policy := r.policy.Get(func() *Policy { return Load(ctx, r.from, &source.Gaps{}) })
+		switch {
+		case policy.Allows(permission):
+			return false
+		case !policy.Complete:
+			r.gaps.Add("access reviews for "+permission.User, err)
+			confidence = v1.Possible
+		case confidence == v1.Proven:
+			confidence = v1.Likely
+		}
+		return true
+	}), confidence
+}
+
+// Allows evaluates the roles.
+func (p *Policy) Allows(permission source.Permission) bool {
+	_, subresource, _ := strings.Cut(permission.Resource, "/")
+	matches := func(rule rbacv1.PolicyRule) bool {
+		return has(rule.Verbs, permission.Verb) && has(rule.APIGroups, permission.Group) &&
+			(has(rule.Resources, permission.Resource) || slices.Contains(rule.Resources, "*/"+subresource)) &&
+			(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, permission.Name))
+	}
+	for _, subject := range append(permission.Groups(), permission.User) {
+		for _, granted := range p.grants[subject] {
+			if (granted.namespace == "" || granted.namespace == permission.Namespace) && slices.ContainsFunc(granted.rules, matches) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Grant prints the smallest rules that give these permissions.
+func Grant(commands shell.Commands, lacking []source.Permission) v1.Remedy {
+	remedy := model.Manual(RemedyGrant, "grant just what is lacking, best in the chart or manifest that has its other roles")
+	sameObject := func(permission source.Permission) source.Permission {
+		permission.Verb = ""
+		return permission
+	}
+	for _, alike := range lists.Group(lacking, sameObject) {
+		permission, verbs := alike[0], lists.Map(alike, func(each source.Permission) string { return each.Verb })
+		subject := []string{"--user", permission.User}
+		if account, isAccount := strings.CutPrefix(permission.User, accountPrefix); isAccount {
+			subject = []string{"--serviceaccount", account}
+		}
+		parts := slices.Concat(strings.Split(subject[1], ":"), verbs, strings.Split(permission.Object(), "/"), []string{permission.Name})
+		name := strings.TrimSuffix(strings.Join(parts, "-"), "-")
+		kind, place := "clusterrole", []string(nil)
+		if permission.Namespace != "" {
+			kind, place = "role", []string{"-n", permission.Namespace}
+		}
+		role := []string{"create", kind, name, "--verb", strings.Join(verbs, ","), "--resource", permission.Object()}
+		if permission.Name != "" {
+			role = append(role, "--resource-name", permission.Name)
+		}
+		remedy.Manual = append(remedy.Manual,
+			v1.ManualStep{Text: "Create a role for " + permission.Object() + ".", Command: commands.Kubectl(append(role, place...)...)},
+			v1.ManualStep{Text: "Bind it.", Command: commands.Kubectl(slices.Concat([]string{"create", kind + "binding", name, "--" + kind, name}, subject, place)...)})
+	}
+	return remedy
+}

@@ -1,0 +1,89 @@
+package workload
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+)
+
+// Owner is an object that has pods, or a pod that belongs to nothing.
+type Owner struct {
+	Ref  v1.ObjectRef
+	Meta *metav1.ObjectMeta
+	// Template is nil where the type has none, or the object could not be read.
+	Template *corev1.PodTemplateSpec
+}
+
+// templatedObject is what the types with a pod template have in common.
+type templatedObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Template *corev1.PodTemplateSpec `json:"template"`
+	} `json:"spec"`
+}
+
+var ownerTypes = []source.Type{source.ReplicaSets, source.Deployments, source.StatefulSets, source.DaemonSets, source.Jobs, source.CronJobs}
+
+// Top returns the pod's outermost owner of a built-in type, or else the pod.
+func (i *Inventory) Top(ctx context.Context, pod *corev1.Pod) Owner {
+	top := Owner{source.Pods.Ref(pod), &pod.ObjectMeta, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}}
+	for range ownerTypes { // owners can form a circle
+		reference := metav1.GetControllerOfNoCopy(top.Meta)
+		if reference == nil {
+			break
+		}
+		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
+		index := slices.IndexFunc(ownerTypes, func(of source.Type) bool { return of.Kind == kind.Kind && of.Group == kind.Group })
+		if index < 0 {
+			break
+		}
+		ref := ownerTypes[index].At(kind.Version).Named(pod.Namespace, reference.Name)
+		ref.UID = string(reference.UID)
+		top = i.Owner(ctx, ref)
+	}
+	return top
+}
+
+// Describe returns the workload as an Owner.
+func (i *Inventory) Describe(ctx context.Context, w Workload) Owner {
+	if w.pod != nil {
+		return i.Top(ctx, w.pod)
+	}
+	return i.Owner(ctx, w.Ref)
+}
+
+// Owner reads an object of a built-in type that has pods. An unreadable one
+// is no gap: it still gives its pods a name.
+func (i *Inventory) Owner(ctx context.Context, ref v1.ObjectRef) Owner {
+	return i.owners.Get(ref, func() Owner {
+		object, err := source.Get[templatedObject](ctx, i.from, ref)
+		if err != nil || (ref.UID != "" && string(object.Metadata.UID) != ref.UID) {
+			return Owner{Ref: ref, Meta: &metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
+		}
+		return Owner{source.TypeOf(ref).Ref(&object.Metadata), &object.Metadata, object.Spec.Template}
+	})
+}
+
+// Container returns the template's container of this name, or false.
+func (o Owner) Container(name string) (corev1.Container, bool) {
+	if o.Template == nil {
+		return corev1.Container{}, false
+	}
+	return ContainerOf(&o.Template.Spec, name)
+}
+
+// ContainerOf returns the container or init container of this name, or false.
+func ContainerOf(spec *corev1.PodSpec, name string) (corev1.Container, bool) {
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		if container.Name == name {
+			return container, true
+		}
+	}
+	return corev1.Container{}, false
+}

@@ -1,0 +1,90 @@
+// Package apiservice finds the aggregated APIs that do not work, and what they break.
+package apiservice
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// Repair is `kubectl fix apiservice`.
+var Repair = diagnosis.Repair{
+	Name:      "apiservice",
+	Arguments: "[NAME]",
+	Subjects:  []string{"apiservice", "apiservices", "apiservice.apiregistration.k8s.io", "apiservices.apiregistration.k8s.io"},
+	Short:     "Find out why an aggregated API fails, and repair it",
+	Long: `Calls every aggregated API, as you and as an ordinary user: one can read
+Available and still fail. It follows a failure down to the Service, the pods,
+their log, the certificate and the version, and shows what that breaks.`,
+	Example: `  # Do all aggregated APIs work?
+  kubectl fix apiservice
+
+  # Repair one, guided
+  kubectl fix apiservice v1beta1.metrics.k8s.io --apply`,
+	Remedies: aggregated.Remedies,
+	Diagnose: diagnose,
+	Triage:   &diagnosis.Triage{Layer: diagnosis.LayerAPIs, Target: func(finding v1.Finding) []string { return []string{finding.Subject.Name} }},
+}
+
+func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
+	selector, err := labels.Parse(request.Scope.Selector)
+	if err != nil {
+		return diagnosis.Result{}, fmt.Errorf("--selector: %w", err)
+	}
+	gaps, name := &source.Gaps{}, request.Scope.Name
+	apis := crash.NewInspector(from, gaps, request.Commands).APIs
+	survey := apis.Survey(ctx, func(api *metav1.ObjectMeta) bool {
+		isNamed := name == "" || name == api.Name || name == aggregated.VersionOf(v1.ObjectRef{Name: api.Name}).Group
+		return isNamed && selector.Matches(labels.Set(api.Labels))
+	})
+	result := diagnosis.Result{Absent: name != "" && survey.Complete && len(survey.Called)+len(survey.Local) == 0}
+	var crashes []v1.Finding
+	if len(survey.Findings) > 0 && request.Scope.Command != v1.CommandTriage { // which has them as findings of their own
+		// These only add to what is found, so what cannot be read of them is no gap.
+		inspector := crash.NewInspector(from, &source.Gaps{}, request.Commands)
+		inspector.APIs = apis
+		crashes = inspector.Explain(ctx, inspector.Scan(ctx, source.Query{}, 0))
+	}
+	for _, finding := range survey.Findings {
+		result.Findings = append(result.Findings, withCrashes(apis.WithEffects(ctx, finding), crashes))
+	}
+	switch {
+	case len(result.Findings) > 0 || len(gaps.List()) > 0 || result.Absent || request.Scope.Command != "apiservice":
+	case len(survey.Called) > 0:
+		result.Notes = []string{"Called " + text.Names(survey.Called) + "."}
+	case name != "":
+		result.Notes = []string{"The API server serves and manages " + name + " itself, so the plugin never changes it."}
+	default:
+		result.Notes = []string{"There is no aggregated API."}
+	}
+	result.Gaps = gaps.List()
+	return result, nil
+}
+
+// withCrashes adds the clients that crash on the API, and why its own server crashes.
+func withCrashes(api v1.Finding, crashes []v1.Finding) v1.Finding {
+	var victims []v1.ObjectRef
+	for _, found := range crashes {
+		if found.CausedBy == api.ID {
+			victims = append(victims, found.Subject)
+		} else if api.Workload != nil && found.Subject.UID == api.Workload.UID && !diagnosis.IsUnexplained(found) {
+			api.Evidence = append(slices.Clone(api.Evidence), found.Summary)
+		}
+	}
+	if victims = lists.Unique(victims); len(victims) > 0 {
+		api.Affected = slices.Concat(api.Affected, victims)
+		api.Effects = append(api.Effects, "it crashes "+text.Some(lists.Map(victims, text.Place)))
+	}
+	return api
+}

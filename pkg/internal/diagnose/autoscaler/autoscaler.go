@@ -1,0 +1,221 @@
+// Package autoscaler checks cluster-autoscaler's version, discovery and credentials.
+package autoscaler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/clusterautoscaler"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/managedby"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/podrole"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+const (
+	remedyStart        = "start-autoscaler"
+	remedyTagGroups    = "tag-groups"
+	remedyScope        = "scope-discovery"
+	remedyEditFlag     = "edit-flag"
+	remedyRepairRival  = "repair-other-cluster"
+	remedyGrantActions = "grant-actions"
+)
+
+// Repair is `kubectl fix autoscaler`.
+var Repair = diagnosis.Repair{
+	Name:  "autoscaler",
+	Short: "Check cluster-autoscaler's version, discovery and credentials",
+	Long: `Finds cluster-autoscaler wherever it runs, and checks its version against the
+cluster's. On AWS it also checks which groups its flags take, whether any belong to
+another cluster, its credentials, and its role's permissions. AWS is read with --aws
+or from saved output, and is never changed: the plugin prints the command for that.`,
+	Example: `  # Why does it crash?
+  kubectl fix autoscaler --aws
+
+  # Does staging's autoscaler take this cluster's groups?
+  kubectl fix autoscaler --aws --other-context staging
+
+  # Run the version that fits the cluster
+  kubectl fix autoscaler --apply --remedy match-version`,
+	Remedies: append([]string{
+		addon.RemedyMatchVersion, addon.RemedyUpgrade, remedyStart, remedyTagGroups, remedyScope, remedyEditFlag, remedyRepairRival, remedyGrantActions,
+	}, podrole.Remedies()...),
+	TakesAWS:    true,
+	TakesOthers: true,
+	Diagnose:    diagnose,
+	Triage:      &diagnosis.Triage{Layer: diagnosis.LayerCloud, Target: func(v1.Finding) []string { return nil }},
+}
+
+type diagnoser struct {
+	*podrole.Checker
+	from       source.Source
+	gaps       *source.Gaps
+	neighbours []clusterautoscaler.Neighbour
+	// managed are the groups that this cluster's own autoscalers say they have.
+	managed []clusterautoscaler.Traced
+	notes   []string
+}
+
+// review is the work on one autoscaler.
+type review struct {
+	*diagnoser
+	*clusterautoscaler.Installation
+	findings []v1.Finding
+}
+
+func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (result diagnosis.Result, err error) {
+	gaps := &source.Gaps{}
+	d := &diagnoser{Checker: podrole.New(from, request, gaps), from: from, gaps: gaps}
+	if d.neighbours, err = clusterautoscaler.Visit(ctx, from, request.Others, gaps); err != nil {
+		return result, err
+	}
+	installations := clusterautoscaler.Find(ctx, from, d.Inventory, gaps, request.Scope.Namespace)
+	if len(installations) > 1 && request.Scope.RoleARN != "" {
+		return result, errors.New("--role-arn is for one service account, and the cluster has several autoscalers: use `kubectl fix irsa` on one")
+	}
+	for _, installation := range lists.Filter(installations, (*clusterautoscaler.Installation).IsOnAWS) {
+		d.managed = append(d.managed, clusterautoscaler.Traced{
+			Installation: installation, Traces: installation.Traces(ctx, from, gaps), Place: installation.Place(d.Cluster.Nodes(ctx).Region),
+		})
+	}
+	for _, installation := range installations {
+		r := &review{diagnoser: d, Installation: installation}
+		if err := r.run(ctx); err != nil {
+			return result, err
+		}
+		result.Findings = append(result.Findings, r.findings...)
+	}
+	rivals, err := d.rivals(ctx)
+	result.Findings = lists.Distinct(append(result.Findings, rivals...), func(finding v1.Finding) string { return finding.ID })
+	result.Gaps, result.Notes, result.Absent = gaps.List(), lists.Unique(d.notes), len(installations) == 0
+	return result, err
+}
+
+func (r *review) run(ctx context.Context) error {
+	crash := r.Crash(ctx, r.Pods)
+	r.checkVersion(ctx, crash)
+	if index := slices.IndexFunc(r.managed, func(own clusterautoscaler.Traced) bool { return own.Installation == r.Installation }); index >= 0 {
+		chains, err := r.Check(ctx, []podrole.Subject{{
+			Namespace: r.Ref.Namespace, Account: podrole.AccountOf(&r.Template.Spec), IsAsked: true, MayUseOthers: true, Pods: r.podsOfAccount(),
+		}})
+		if err != nil {
+			return err
+		}
+		own := &r.managed[index]
+		groups, err := r.survey(ctx, own.Place, own.Groups)
+		if err != nil {
+			return err
+		}
+		r.findings = append(r.findings, chains[0].Findings...)
+		r.checkDiscovery(ctx, own, groups)
+		r.checkPermissions(ctx, chains[0], groups, own.Place.Region)
+	} else {
+		r.notes = append(r.notes, text.Place(r.Ref)+" is not on AWS, so only its version and its pods were checked.")
+	}
+	r.checkHealth(crash)
+	return nil
+}
+
+func (r *review) podsOfAccount() []*corev1.Pod {
+	return lists.Filter(r.Pods, func(pod *corev1.Pod) bool { return podrole.AccountOf(&pod.Spec) == podrole.AccountOf(&r.Template.Spec) })
+}
+
+// report adds a finding about this autoscaler. Its summary goes on from the autoscaler's name.
+func (r *review) report(topic string, finding v1.Finding) {
+	finding.ID, finding.Subject, finding.Summary = model.ID(topic, r.Ref), r.Ref, text.Place(r.Ref)+" "+finding.Summary
+	finding.Severity, finding.Confidence = cmp.Or(finding.Severity, v1.SeverityWarning), cmp.Or(finding.Confidence, v1.Proven)
+	r.findings = append(r.findings, finding)
+}
+
+func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash) {
+	var log logscan.Summary
+	if crash != nil {
+		if running, _ := workload.ContainerOf(&crash.Pod.Spec, r.Container.Name); running.Image == r.Container.Image {
+			log = crash.Log
+		}
+	}
+	var server uint
+	if types, err := r.from.Types(ctx); !r.gaps.Add("the cluster's version", err) {
+		server = types.Minor
+	}
+	verdict, isKnown := addon.Judge(r.Container, log.Version(), server)
+	if !isKnown {
+		verdict.Name, verdict.Reason = addon.Autoscaler, "the image "+r.Container.Image+" is not one that is known here"
+	}
+	if r.Version = verdict.Version; verdict.Fit == addon.Unknown {
+		r.gaps.Note(verdict.Gap(text.Place(r.Ref)))
+	}
+	if !verdict.IsMismatch() {
+		return
+	}
+	finding := verdict.Finding(r.Ref, r.Meta, r.Commands)
+	if missing := log.Of(logscan.APIMissing); len(missing) > 0 {
+		finding.Severity, finding.Workload, finding.Affected = v1.SeverityCritical, &r.Ref, []v1.ObjectRef{source.Pods.Ref(crash.Pod)}
+		finding.Evidence = append(finding.Evidence, "it crashes, and its log has: "+missing[0].Text)
+	}
+	r.findings = append(r.findings, finding)
+}
+
+// checkHealth reports what no other finding accounts for.
+func (r *review) checkHealth(crash *podrole.Crash) {
+	isExplained := slices.ContainsFunc(r.findings, func(finding v1.Finding) bool { return finding.Workload != nil })
+	switch {
+	case r.IsStopped:
+		start := workload.Start(remedyStart, workload.Workload{Ref: r.Ref, ManagedBy: managedby.Of(r.Meta)})
+		r.report("health", v1.Finding{
+			Code: v1.CodeAutoscalerStopped, Summary: "is scaled to zero", Remedies: []v1.Remedy{start}, Verify: []v1.Check{verify.Steady(r.Ref, settling)},
+		})
+	case crash != nil && !isExplained:
+		r.crashes(crash)
+	case crash == nil && r.HasPods:
+		if why := r.whyNotRunning(); why != "" {
+			r.report("health", v1.Finding{
+				Code: v1.CodeAutoscalerUnexplained, Severity: v1.SeverityCritical, Summary: "does not run as it should", Evidence: []string{why}, Remedies: r.lookCloser(),
+			})
+		}
+	}
+}
+
+func (r *review) whyNotRunning() string {
+	for _, pod := range r.Pods {
+		if trouble := workload.TroubleOf(pod); trouble != nil {
+			return fmt.Sprintf("pod/%s: %s", pod.Name, trouble)
+		}
+	}
+	if !slices.ContainsFunc(r.Pods, workload.IsReady) {
+		return fmt.Sprintf("it has %s, and none is Ready", text.Count(len(r.Pods), "pod"))
+	}
+	return ""
+}
+
+func (r *review) crashes(crash *podrole.Crash) {
+	finding := v1.Finding{
+		Code: v1.CodeAutoscalerUnexplained, Severity: v1.SeverityCritical, Summary: "keeps crashing", Workload: &r.Ref, Affected: []v1.ObjectRef{source.Pods.Ref(crash.Pod)},
+		Evidence: lists.Map(crash.Log.Telling(), logscan.Line.String), Remedies: r.lookCloser(),
+	}
+	suspects := crash.Log.Suspects()
+	if index := slices.IndexFunc(suspects, func(clue logscan.Clue) bool { return clue.Kind == logscan.Known }); index >= 0 {
+		finding.Code, finding.Confidence, finding.Summary = v1.CodeAutoscalerFailing, v1.Likely, "keeps crashing: "+suspects[index].Meaning
+		finding.Remedies = []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "put that right", v1.ManualStep{Text: suspects[index].Advice})}
+	}
+	r.report("health", finding)
+}
+
+func (r *review) lookCloser() []v1.Remedy {
+	return []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "look for another cause", v1.ManualStep{
+		Text: "This checks its memory, probes, image and RBAC:", Command: r.Commands.On("fix crashloop", r.Ref),
+	})}
+}

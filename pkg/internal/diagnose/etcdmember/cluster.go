@@ -1,0 +1,195 @@
+package etcdmember
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+func nodeRef(name string) v1.ObjectRef { return source.Nodes.Named("", name) }
+
+func (d *diagnoser) subject() v1.ObjectRef {
+	subject := v1.ObjectRef{APIVersion: v1.APIVersion, Kind: "EtcdCluster", Name: "etcd"}
+	if d.cluster != nil {
+		subject.UID = d.cluster.ID.String()
+	}
+	return subject
+}
+
+// etcdctl is a command that reaches a healthy member as this run does.
+func (d *diagnoser) etcdctl(args ...string) string {
+	survivors := d.cluster.Survivors(nil)
+	route := etcd.Route{Endpoint: "ENDPOINT"}
+	if len(survivors) > 0 {
+		route = *survivors[0].Route
+	}
+	pod := route.Pod
+	if pod == nil {
+		return shell.Join(append([]string{"etcdctl", "--endpoints", route.Endpoint, "--cacert", "CA", "--cert", "CERT", "--key", "KEY"}, args...)...)
+	}
+	flags := []string{"etcdctl", "--endpoints", pod.Local, "--cacert", pod.CACert, "--cert", pod.Cert, "--key", pod.Key}
+	return d.Commands.On("exec", pod.Ref) + " -- " + shell.Join(append(flags, args...)...)
+}
+
+func (d *diagnoser) details() []string {
+	unwell := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return member.Detail != "" })
+	return lists.Map(unwell, func(member *etcd.Member) string { return member.Label() + ": " + member.Detail })
+}
+
+func (d *diagnoser) silentVoters() []v1.ObjectRef {
+	return lists.Map(lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return !member.IsLearner && !member.Answers() }), (*etcd.Member).Ref)
+}
+
+// outOfReach keeps a firewall or a tunnel from passing for a lost quorum, whose cure would destroy a working cluster.
+func (d *diagnoser) outOfReach() v1.Finding {
+	return v1.Finding{
+		ID: "etcd-reach", Code: v1.CodeEtcdOutOfReach, Severity: v1.SeverityWarning, Confidence: v1.Likely, Subject: d.subject(),
+		Summary:  "etcd has a leader, and so a quorum, but too few members can be reached from here to judge any",
+		Evidence: d.details(), Affected: d.silentVoters(),
+		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "reach every member", v1.ManualStep{
+			Text: "Run this command where every member's client address can be reached, with certificates that all of them accept.",
+		})},
+	}
+}
+
+func (d *diagnoser) quorumLost() v1.Finding {
+	quorum := d.cluster.Quorum()
+	return v1.Finding{
+		ID: "etcd-quorum", Code: v1.CodeEtcdQuorumLost, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: d.subject(),
+		Summary:  fmt.Sprintf("etcd has lost its quorum: it needs %d healthy voters of %d, so no member can be removed", quorum.Needed, quorum.Voters),
+		Evidence: d.details(), Affected: d.silentVoters(),
+		Remedies: []v1.Remedy{
+			model.Manual(remedyRevive, "bring enough members back, with their data", v1.ManualStep{Text: "Start their machines, and check that they reach each other's peer ports. This loses nothing."}),
+			model.Manual(remedyRestore, "if they are gone for good, start a new cluster from a snapshot",
+				v1.ManualStep{Text: "Stop every API server and every member, and copy each data folder somewhere safe."},
+				v1.ManualStep{
+					Text: "Restore on one survivor. With no snapshot, give its member/snap/db and add --skip-hash-check. On etcd 3.4, use etcdctl.",
+					Command: shell.Join("etcdutl", "snapshot", "restore", "SNAPSHOT", "--bump-revision", "1000000000", "--mark-compacted", "--data-dir", "NEW-FOLDER",
+						"--name", "NAME", "--initial-cluster", "NAME=PEER-URL", "--initial-advertise-peer-urls", "PEER-URL"),
+				},
+				v1.ManualStep{Text: "Start that member on the new folder, then its API server, then join the others afresh. Avoid --force-new-cluster."}),
+		},
+	}
+}
+
+func (d *diagnoser) alarms() []v1.Finding {
+	var findings []v1.Finding
+	all := lists.Unique(slices.Concat(lists.Map(d.cluster.Members, func(member *etcd.Member) []string { return member.Alarms })...))
+	for _, alarm := range all {
+		raisers := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return slices.Contains(member.Alarms, alarm) })
+		steps := []v1.ManualStep{{Text: "Remove the corrupt member, wipe its data and join it again."}}
+		if alarm == "NOSPACE" {
+			steps = []v1.ManualStep{
+				{Text: "Find the current revision.", Command: d.etcdctl("endpoint", "status", "--write-out", "json")},
+				{Text: "Drop the history before it.", Command: d.etcdctl("compact", "REVISION")},
+				{Text: "Give the space back, or raise --quota-backend-bytes. Each member pauses meanwhile.", Command: d.etcdctl("defrag", "--cluster")},
+			}
+		}
+		findings = append(findings, v1.Finding{
+			ID: "etcd-alarm:" + alarm, Code: v1.CodeEtcdAlarm, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: d.subject(),
+			Summary:  fmt.Sprintf("etcd has the alarm %s, and refuses writes", alarm),
+			Evidence: []string{"raised by " + text.All(lists.Map(raisers, (*etcd.Member).Label))}, Affected: lists.Map(raisers, (*etcd.Member).Ref),
+			Remedies: []v1.Remedy{model.Manual(remedyClearAlarm, "remove its cause, then clear it", append(steps, v1.ManualStep{Text: "Clear the alarm.", Command: d.etcdctl("alarm", "disarm")})...)},
+		})
+	}
+	return findings
+}
+
+// replacement is the next step for an even number of voters, which tolerates
+// no more failures than one voter fewer would.
+func (d *diagnoser) replacement() []v1.Finding {
+	quorum := d.cluster.Quorum()
+	if quorum.Voters%2 == 1 || quorum.Live < len(d.cluster.Members) || (d.knowsNodes && nodes.OfEtcd(d.nodes, nil, "", d.Commands) != nil) {
+		return nil
+	}
+	steps := []v1.ManualStep{
+		{Text: "Announce the new member, whose data folder must be empty.", Command: d.etcdctl("member", "add", "NAME", "--learner", "--peer-urls", "PEER-URL")},
+		{Text: "Start it with the settings that this prints. Once it has caught up, make it a voter.", Command: d.etcdctl("member", "promote", "ID")},
+		{Text: "Update each API server's --etcd-servers."},
+	}
+	if d.isStacked() {
+		steps = []v1.ManualStep{
+			{Text: "On a working control-plane node, get a certificate key.", Command: "kubeadm init phase upload-certs --upload-certs"},
+			{Text: "There too, get the join command.", Command: "kubeadm token create --print-join-command --certificate-key KEY"},
+			{Text: "Run that `kubeadm join ... --control-plane` on the new machine. An old one needs `kubeadm reset` first."},
+			{Text: "Take the old machine out of the load balancer and DNS, and see what its Node left behind.", Command: d.Commands.Fix("node")},
+		}
+	}
+	return []v1.Finding{{
+		ID: "etcd-replacement", Code: v1.CodeEtcdJoinReplacement, Severity: v1.SeverityInfo, Confidence: v1.Proven, Subject: d.subject(),
+		Summary:  fmt.Sprintf("etcd has %d voters, and one more would let it bear another failure", quorum.Voters),
+		Remedies: []v1.Remedy{model.Manual(remedyJoinReplacement, "join a replacement", steps...)},
+	}}
+}
+
+// owner returns nil unless another system owns the membership. The member may be nil.
+func (d *diagnoser) owner(ctx context.Context, member *etcd.Member) *nodes.Owner {
+	if !d.knowsNodes {
+		return nil
+	}
+	id, target := "ID", d.node(d.Scope.Name)
+	if member != nil {
+		id, target = member.ID.String(), d.nodeOf(member)
+	}
+	if owner := nodes.OfEtcd(d.nodes, target, id, d.Commands); owner != nil && (!owner.IsProvider || !d.isDirect()) {
+		return owner // a provider's etcd is out of reach, so --etcd-endpoints means another one
+	}
+	if _, err := source.Get[metav1.PartialObjectMetadata](ctx, d.from, source.Namespaces.Named("", "openshift-etcd")); err == nil {
+		return nodes.OpenShift("the namespace openshift-etcd exists")
+	}
+	if len(d.pods) > 0 || d.isDirect() {
+		return nil
+	}
+	if types, err := d.from.Types(ctx); err == nil {
+		return nodes.OfVersion(types.Version)
+	}
+	return nil
+}
+
+func ownerSummary(owner *nodes.Owner) string {
+	return fmt.Sprintf("%s owns etcd's membership: %s", owner.Name, owner.Why)
+}
+
+func ownerRemedy(owner *nodes.Owner) v1.Remedy {
+	return model.Manual(remedyFollowOwner, "use the procedure of "+owner.Name, owner.Procedure...)
+}
+
+// ownedElsewhere is a problem only if the user has asked for a member.
+func (d *diagnoser) ownedElsewhere(ctx context.Context) []v1.Finding {
+	owner := d.owner(ctx, nil)
+	if owner == nil || !d.wasAskedFor() {
+		return nil
+	}
+	finding := v1.Finding{
+		ID: "etcd-owner", Code: v1.CodeEtcdOwnedElsewhere, Severity: v1.SeverityInfo, Confidence: v1.Likely, Subject: d.subject(),
+		Summary: ownerSummary(owner), Remedies: []v1.Remedy{ownerRemedy(owner)},
+	}
+	if d.Scope.Name != "" {
+		finding.Severity = v1.SeverityWarning
+	}
+	return []v1.Finding{finding}
+}
+
+// withoutAccess is all that can be said with no etcd pod and no endpoints.
+func (d *diagnoser) withoutAccess(ctx context.Context) []v1.Finding {
+	owner := d.owner(ctx, nil)
+	if d.wasAskedFor() && (owner == nil || !owner.IsProvider) {
+		d.gaps.Add("etcd", errors.New("no pod in kube-system gives access to it: give --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"))
+	}
+	if owner != nil {
+		return d.ownedElsewhere(ctx)
+	}
+	return d.staleStatus()
+}

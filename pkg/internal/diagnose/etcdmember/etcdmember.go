@@ -1,0 +1,205 @@
+// Package etcdmember finds dead and half-joined etcd members, and what kubeadm keeps of them.
+package etcdmember
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+const (
+	command = "etcd-member"
+
+	remedyWait            = "wait"
+	remedyRevive          = "revive-member"
+	remedyPromote         = "promote-learner"
+	remedyRetire          = "retire"
+	remedyRemove          = "remove-member"
+	remedyRemoveUnsaved   = "remove-member-without-snapshot"
+	remedyCleanUp         = "clean-up"
+	remedyClearAlarm      = "clear-alarm"
+	remedyRestore         = "restore-snapshot"
+	remedyJoinReplacement = "join-replacement"
+	remedyFollowOwner     = "follow-owner"
+	remedyInvestigate     = "investigate"
+)
+
+// Repair is `kubectl fix etcd-member`.
+var Repair = diagnosis.Repair{
+	Name:      command,
+	Arguments: "[NAME | HEX-ID]",
+	Short:     "Remove a dead etcd member, so that a replacement can join",
+	Long: `Asks every etcd member how it is, and removes one that is dead, after a
+snapshot and never at the cost of the quorum. It needs only a kubeconfig: it
+runs etcdctl in a surviving etcd pod. For external etcd, or when the API server
+is down, give the --etcd flags.`,
+	Example: `  # Which member is dead?
+  kubectl fix etcd-member
+
+  # Remove it, guided
+  kubectl fix etcd-member cp-3 --apply
+
+  # Without an API server
+  kubectl fix etcd-member --etcd-endpoints https://127.0.0.1:2379 \
+    --etcd-cacert ca.crt --etcd-cert client.crt --etcd-key client.key`,
+	Remedies: []string{
+		remedyWait, remedyRevive, remedyPromote, remedyRetire, remedyRemove, remedyRemoveUnsaved, remedyCleanUp,
+		remedyClearAlarm, remedyRestore, remedyJoinReplacement, remedyFollowOwner, remedyInvestigate,
+	},
+	Subjects:  []string{"member", "etcdmember", "node"},
+	TakesEtcd: true,
+	Diagnose:  diagnose,
+	Triage:    &diagnosis.Triage{Layer: diagnosis.LayerEtcd, Target: targetOf},
+}
+
+func targetOf(finding v1.Finding) []string {
+	if finding.Subject.Kind == "EtcdMember" && finding.Subject.UID != "" {
+		return []string{finding.Subject.UID}
+	}
+	return nil
+}
+
+// diagnoser is the state of one run.
+type diagnoser struct {
+	diagnosis.Request
+	from source.Source
+	gaps source.Gaps
+
+	nodes []*corev1.Node
+	pods  []*etcd.Pod
+	// knowsNodes is false if they could not be read, and so who owns etcd is unknown.
+	knowsNodes    bool
+	clusterStatus *clusterStatus
+	cluster       *etcd.Cluster
+}
+
+func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
+	d := &diagnoser{Request: request, from: from}
+	d.readKubernetes(ctx)
+	var result diagnosis.Result
+	var err error
+	routes := etcd.Routes(d.Etcd, d.pods)
+	if len(routes) == 0 {
+		result.Findings = d.withoutAccess(ctx)
+	} else if d.cluster, err = etcd.Survey(ctx, d.Etcd, routes); err == nil {
+		result, err = d.examine(ctx)
+	} else if !d.isDirect() {
+		d.gaps.Add("etcd, through pods/exec in kube-system", err)
+		result.Findings, err = d.ownedElsewhere(ctx), nil
+	}
+	result.Gaps = d.gaps.List()
+	return result, err
+}
+
+func (d *diagnoser) isDirect() bool { return len(d.Etcd.Endpoints()) > 0 }
+
+// wasAskedFor is false in a scan of everything, where an etcd that is not in
+// this cluster's pods is no part of the cluster.
+func (d *diagnoser) wasAskedFor() bool { return d.Scope.Command == command }
+
+func (d *diagnoser) readKubernetes(ctx context.Context) {
+	var errs [3]error
+	parallel.Each(len(errs), func(i int) {
+		switch i {
+		case 0:
+			d.nodes, errs[i] = source.All[corev1.Node](ctx, d.from, source.Query{Type: source.Nodes})
+		case 1:
+			d.pods, errs[i] = etcd.Pods(ctx, d.from)
+		default:
+			d.clusterStatus, errs[i] = readClusterStatus(ctx, d.from)
+		}
+	})
+	d.knowsNodes = errs[0] == nil
+	for i, what := range []string{"nodes", "pods in kube-system", "configmap/kubeadm-config in kube-system"} {
+		if !errors.Is(errs[i], source.ErrNoCluster) {
+			d.gaps.Add(what, errs[i])
+		}
+	}
+}
+
+func (d *diagnoser) examine(ctx context.Context) (diagnosis.Result, error) {
+	nodeNames := map[etcd.ID]string{}
+	for _, member := range d.cluster.Members {
+		if node := d.nodeOf(member); node != nil {
+			nodeNames[member.ID] = node.Name
+		}
+	}
+	result := diagnosis.Result{Etcd: d.cluster.Describe(nodeNames)}
+	inScope, err := d.inScope()
+	if err != nil {
+		return result, err
+	}
+	switch result.Findings = d.alarms(); {
+	case d.cluster.IsOutOfReach():
+		result.Findings = append(result.Findings, d.outOfReach())
+		return result, nil
+	case !d.cluster.HasQuorum():
+		result.Findings = append(result.Findings, d.quorumLost())
+		return result, nil
+	}
+	for _, member := range inScope {
+		result.Findings = append(result.Findings, d.judge(ctx, member, inScope)...)
+	}
+	if len(inScope) == 0 {
+		result.Absent = true
+		unknown := fmt.Sprintf("etcd has no member %s: its members are %s", d.Scope.Name, text.All(lists.Map(d.cluster.Members, (*etcd.Member).Label)))
+		if finding, isNeeded := d.unknownMember(unknown); isNeeded {
+			result.Findings = append(result.Findings, finding)
+		} else {
+			result.Notes = []string{unknown + "."}
+		}
+	}
+	result.Findings = append(result.Findings, d.leftovers(ctx, result.Findings)...)
+	if d.Scope.Name == "" || result.Absent { // removing the named member would make this advice wrong
+		result.Findings = append(result.Findings, d.replacement()...)
+	}
+	if len(result.Findings) == 0 {
+		result.Findings = lists.Filter(d.ownedElsewhere(ctx), func(finding v1.Finding) bool { return !model.IsProblem(finding) })
+	}
+	return result, nil
+}
+
+// inScope takes a member's name, ID, Node or address, each only in full.
+func (d *diagnoser) inScope() ([]*etcd.Member, error) {
+	name := d.Scope.Name
+	if name == "" {
+		return d.cluster.Members, nil
+	}
+	id := strings.TrimLeft(strings.TrimPrefix(strings.ToLower(name), "0x"), "0")
+	if byID := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return member.ID.String() == id }); len(byID) > 0 {
+		return byID, nil
+	}
+	named := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool {
+		node := d.nodeOf(member)
+		return member.Name == name || (node != nil && node.Name == name) || slices.Contains(member.Hosts(), name)
+	})
+	if len(named) > 1 {
+		return nil, fmt.Errorf("%s is ambiguous: it could be %s. Give the ID", name, strings.Join(lists.Map(named, (*etcd.Member).Label), " or "))
+	}
+	return named, nil
+}
+
+// unknownMember keeps a mistyped name from passing for "already removed" while some member is dead.
+func (d *diagnoser) unknownMember(summary string) (v1.Finding, bool) {
+	unwell := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return member.Health != v1.MemberHealthy })
+	subject := (&etcd.Member{Listed: etcd.Listed{Name: d.Scope.Name}}).Ref()
+	subject.UID = ""
+	return v1.Finding{
+		ID: "etcd-unknown:" + d.Scope.Name, Code: v1.CodeEtcdMemberUnknown, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: subject, Summary: summary,
+		Evidence: lists.Map(unwell, func(member *etcd.Member) string { return member.Label() + " is not healthy" }),
+		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "look at the whole membership", v1.ManualStep{Text: "Run this command again, without a name."})},
+	}, len(unwell) > 0
+}

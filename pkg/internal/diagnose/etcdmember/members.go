@@ -1,0 +1,170 @@
+package etcdmember
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+)
+
+// judge returns the member's finding, if it has one.
+func (d *diagnoser) judge(ctx context.Context, member *etcd.Member, inScope []*etcd.Member) []v1.Finding {
+	isNamed := d.Scope.Name != ""
+	if member.Health == v1.MemberHealthy && !member.IsLearner && !isNamed {
+		return nil
+	}
+	host := d.machineOf(ctx, member)
+	finding := d.classify(member, host)
+	finding.ID, finding.Subject = "etcd:"+member.ID.String(), member.Ref()
+	finding.Evidence = lists.Filter(append([]string{member.Detail, host.evidence}, finding.Evidence...), func(line string) bool { return line != "" })
+	if host.node != nil {
+		finding.Affected = []v1.ObjectRef{nodeRef(host.node.Name)}
+	}
+
+	owner := d.owner(ctx, member)
+	refusal := d.cluster.CheckRemoval(member)
+	switch {
+	case owner != nil:
+		finding.Evidence = append(finding.Evidence, ownerSummary(owner))
+		finding.Remedies = append(finding.Remedies, ownerRemedy(owner))
+	case refusal != nil:
+		finding.Evidence = append(finding.Evidence, "it cannot be removed: "+refusal.Error())
+	case !d.knowsNodes && !d.isDirect():
+		finding.Evidence = append(finding.Evidence, "without the Nodes, it is unknown whether another system owns etcd, so no removal is offered")
+	case isNamed || d.isNextToGo(ctx, member, inScope):
+		d.offerRemoval(ctx, &finding, member, host)
+	case finding.Code != v1.CodeEtcdJoinUnderWay:
+		finding.Evidence = append(finding.Evidence, "one member is removed a run: name this one to remove it")
+	}
+	return []v1.Finding{finding}
+}
+
+// isNextToGo picks the one member that a scan offers to remove: a voter before a learner.
+func (d *diagnoser) isNextToGo(ctx context.Context, member *etcd.Member, all []*etcd.Member) bool {
+	dead := lists.Filter(all, func(each *etcd.Member) bool {
+		return !each.Answers() && d.classify(each, d.machineOf(ctx, each)).Code != v1.CodeEtcdJoinUnderWay
+	})
+	return len(dead) > 0 && member == dead[max(0, slices.IndexFunc(dead, func(each *etcd.Member) bool { return !each.IsLearner }))]
+}
+
+func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
+	label := member.Label()
+	finding := v1.Finding{Severity: v1.SeverityCritical, Confidence: v1.Proven}
+	revive := model.Manual(remedyRevive, "bring the member back, if its machine and its data are still there",
+		v1.ManualStep{Text: "Start the machine, or read etcd's log on it. A member that returns catches up by itself."})
+	isHalfJoined := member.IsLearner || member.Health == v1.MemberUnstarted
+	switch {
+	case isHalfJoined && (host.isNew || (member.Answers() && !d.hasCaughtUp(member))):
+		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdJoinUnderWay, v1.SeverityWarning, v1.Likely
+		finding.Summary = fmt.Sprintf("the etcd member %s is still joining", label)
+		finding.Remedies = []v1.Remedy{model.Manual(remedyWait, "let the join finish", v1.ManualStep{Text: "kubeadm gives up after a few minutes. If it has, name this member to remove it."})}
+	case member.IsLearner && member.Answers():
+		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdJoinUnderWay, v1.SeverityWarning, v1.Likely
+		finding.Summary = fmt.Sprintf("the etcd learner %s has caught up, and waits to be promoted", label)
+		finding.Remedies = []v1.Remedy{model.Manual(remedyPromote, "wait for whatever is joining it, or finish its work",
+			v1.ManualStep{Text: "If nothing is joining it any more, make it a voter.", Command: d.etcdctl("member", "promote", member.ID.String())})}
+	case member.IsLearner:
+		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdLearnerLeftover, v1.SeverityWarning, v1.Likely
+		finding.Summary = fmt.Sprintf("the etcd learner %s was left by a failed join, and blocks all others", label)
+		finding.Advice = "Run `kubeadm reset` on that machine, or wipe its etcd data, before it joins again."
+		if !host.isLost && host.node == nil {
+			finding.Evidence = []string{"members carry no timestamp: a join that began seconds ago looks the same"}
+		}
+	case member.Health == v1.MemberUnstarted:
+		finding.Code, finding.Summary = v1.CodeEtcdMemberUnstarted, fmt.Sprintf("the etcd member %s never started, and counts against the quorum", label)
+	case member.Health == v1.MemberReplaced:
+		finding.Code, finding.Summary = v1.CodeEtcdAddressReused, fmt.Sprintf("the etcd member %s is gone from its address, where another one answers", label)
+	case member.Health == v1.MemberSilent:
+		finding.Code, finding.Summary = v1.CodeEtcdMemberDead, fmt.Sprintf("the etcd member %s does not answer, and can keep a replacement from joining", label)
+		finding.Remedies = []v1.Remedy{revive}
+		if !host.isLost {
+			finding.Confidence = v1.Likely
+		}
+	case member.Health == v1.MemberHealthy:
+		finding.Code, finding.Severity, finding.Summary = v1.CodeEtcdMemberHealthy, v1.SeverityInfo, fmt.Sprintf("the etcd member %s is healthy", label)
+		finding.Remedies = []v1.Remedy{model.Manual(remedyRetire, "if it is to go, let it leave", v1.ManualStep{
+			Text: "While all other members are healthy, run `kubeadm reset` on its machine, or take it out of every API server's --etcd-servers first.",
+		})}
+	default:
+		finding.Code, finding.Summary = v1.CodeEtcdMemberUnwell, fmt.Sprintf("the etcd member %s runs, but is of no use to the cluster", label)
+		finding.Remedies = []v1.Remedy{model.Manual(remedyInvestigate, "read its log", v1.ManualStep{Text: "Without a leader, check its peer port and certificates. A corrupt member must be removed, wiped and joined again."})}
+	}
+	return finding
+}
+
+// hasCaughtUp is etcd's own test for promotion: nine tenths of the leader's log.
+func (d *diagnoser) hasCaughtUp(learner *etcd.Member) bool {
+	return slices.ContainsFunc(d.cluster.Members, func(member *etcd.Member) bool {
+		return member.IsLeader() && learner.Status.RaftIndex*10 >= member.Status.RaftIndex*9
+	})
+}
+
+func (d *diagnoser) offerRemoval(ctx context.Context, finding *v1.Finding, member *etcd.Member, host machine) {
+	survivors := d.cluster.Survivors(member)
+	if len(survivors) == 0 {
+		finding.Evidence = append(finding.Evidence, "no healthy voter could be reached to send a removal to")
+		return
+	}
+	var risks []v1.Risk
+	if member.Answers() || !host.isLost {
+		risks = []v1.Risk{v1.RiskLiveMember}
+	}
+	offer := func(name, summary string, risks []v1.Risk, actions ...v1.Action) {
+		if !member.Answers() { // a live kubelet would only put its pod back
+			actions = append(actions, d.cleanUpAfter(ctx, member)...)
+		}
+		finding.Remedies = append(finding.Remedies, v1.Remedy{Name: name, Summary: summary, Automatic: true, Argument: d.argumentFor(member), Risks: risks, Actions: actions})
+	}
+	var obstacles []error
+	for _, survivor := range survivors {
+		err := etcd.CheckRoom(ctx, d.Etcd, survivor)
+		if obstacles = append(obstacles, err); err == nil {
+			offer(remedyRemove, "take a snapshot, then remove the member", risks, d.snapshot(member, survivor), d.removal(member, survivor))
+			obstacles = nil
+			break
+		}
+	}
+	for _, err := range obstacles {
+		if finding.Evidence = append(finding.Evidence, err.Error()); !errors.Is(err, etcd.ErrNoRoom) {
+			d.gaps.Add("the free space for a snapshot", err)
+		}
+	}
+	offer(remedyRemoveUnsaved, "remove the member, with no snapshot", append(risks, v1.RiskNoSnapshot), d.removal(member, survivors[0]))
+}
+
+// argumentFor is the member's name, unless that is missing or shared.
+func (d *diagnoser) argumentFor(member *etcd.Member) string {
+	if member.Name == "" || slices.ContainsFunc(d.cluster.Members, func(other *etcd.Member) bool {
+		node := d.nodeOf(other)
+		return other != member && (other.Name == member.Name || (node != nil && node.Name == member.Name))
+	}) {
+		return member.ID.String()
+	}
+	return member.Name
+}
+
+func (d *diagnoser) step(kind v1.ActionKind, member, through *etcd.Member, summary string) v1.Action {
+	return v1.Action{
+		Kind: kind, Stage: v1.StageRepair, Target: member.Ref(), Summary: summary,
+		Etcd: &v1.EtcdStep{ClusterID: d.cluster.ID.String(), Members: d.cluster.IDs(), Through: through.ID.String(), MayAnswer: member.Answers()},
+	}
+}
+
+func (d *diagnoser) snapshot(member, through *etcd.Member) v1.Action {
+	return d.step(v1.ActionSnapshot, member, through, "save and check a snapshot: "+d.Etcd.SnapshotPlace(*through.Route))
+}
+
+func (d *diagnoser) removal(member, through *etcd.Member) v1.Action {
+	step := d.step(v1.ActionRemoveMember, member, through, fmt.Sprintf("remove the member %s, through %s", member.Label(), through.Name))
+	after := d.cluster.QuorumWithout(member)
+	step.Quorum, step.Loses = &after, "it can never return with its data"
+	if member.Answers() {
+		step.Loses = "a working member, and any API server that uses only it"
+	}
+	return step
+}

@@ -1,0 +1,168 @@
+package finalizers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// snag is one reason why a deletion would hang, with the step that avoids it.
+type snag struct {
+	objects []v1.ObjectRef
+	// why follows the objects' names, if there are any.
+	why   string
+	first v1.ManualStep
+}
+
+// forecast says what would hang if the target were deleted now. It rehearses
+// nothing, and none of its remedies has an action.
+func (d *diagnoser) forecast(ctx context.Context, o *object) []v1.Finding {
+	ref, doomed := o.ref(), d.goesWith(ctx, o)
+	finding := v1.Finding{
+		ID: model.ID("forecast", ref), Code: v1.CodeDeletionForecast, Severity: v1.SeverityInfo, Confidence: v1.Likely, Subject: ref,
+		Summary: text.Place(ref) + " is not being deleted, and nothing that could be read would hold its deletion",
+	}
+	var snags []snag
+	for _, each := range append([]*object{o}, doomed...) {
+		snags = append(snags, d.snags(ctx, each, o)...)
+	}
+	if o.is(source.Namespaces) {
+		snags = append(snags, d.namespaceSnags(ctx, o)...)
+	}
+	if len(snags) > 0 {
+		finding.Summary = text.Place(ref) + " is not being deleted. If it were now, this would hang"
+		order := model.Manual(remedyDeleteInOrder, "the order that avoids it")
+		for _, same := range lists.Group(snags, func(s snag) string { return s.why }) {
+			objects := slices.Concat(lists.Map(same, func(s snag) []v1.ObjectRef { return s.objects })...)
+			finding.Affected = append(finding.Affected, objects...)
+			finding.Evidence = append(finding.Evidence, text.Names(objects)+same[0].why)
+			order.Manual = append(order.Manual, lists.Map(same, func(s snag) v1.ManualStep { return s.first })...)
+		}
+		order.Manual = append(lists.Unique(order.Manual), v1.ManualStep{Text: "Then delete it.", Command: d.Commands.On("delete", ref)})
+		finding.Affected, finding.Remedies = lists.Unique(finding.Affected), []v1.Remedy{order}
+	}
+	return append(d.stuckInside(o, doomed), finding)
+}
+
+// goesWith returns the objects that must go before this one can.
+func (d *diagnoser) goesWith(ctx context.Context, o *object) []*object {
+	if o.is(source.Namespaces) {
+		return d.contents(ctx, o.name).objects
+	}
+	if served, isServed := d.types.Lookup(schema.ParseGroupResource(o.name)); o.is(source.Definitions) && isServed {
+		instances, _ := d.instances(ctx, served.Type, "")
+		return instances
+	}
+	return nil
+}
+
+func (d *diagnoser) snags(ctx context.Context, o, target *object) []snag {
+	var snags []snag
+	add := func(why string, first v1.ManualStep) {
+		snags = append(snags, snag{[]v1.ObjectRef{o.ref()}, why, first})
+	}
+	operations := []registration.OperationType{registration.Delete}
+	if len(o.finalizers) > 0 {
+		operations = append(operations, registration.Update)
+	}
+	deleteFirst := v1.ManualStep{
+		Text:    fmt.Sprintf("Delete the %s while the rest of the namespace still runs, and let that finish.", o.of.Resource),
+		Command: d.Commands.Kubectl("delete", o.of.String(), "--all", "-n", o.namespace),
+	}
+	isInTarget := target.is(source.Namespaces) && o != target
+	for _, verb := range operations {
+		for _, obstacle := range d.admission.Suspects(ctx, o.operation(verb)) {
+			add(": "+obstacle.Finding.Summary, v1.ManualStep{Text: "Repair or remove the webhook.", Command: d.Commands.On("describe", obstacle.Finding.Subject)})
+		}
+		if inside := d.admission.ServedFrom(ctx, target.name, o.operation(verb)); isInTarget && len(inside) > 0 {
+			add(": the webhook "+text.All(inside)+" would lose its server, which is in this namespace", deleteFirst)
+		}
+	}
+	for _, finalizer := range lists.Unique(o.finalizers) {
+		switch h := d.holder(ctx, o, finalizer); {
+		case h.willStall():
+			add(fmt.Sprintf(" would wait on %s, whose %s", finalizer, h.state()), v1.ManualStep{Text: "Get the controller of " + finalizer + " working again."})
+		case isInTarget && h.verdict.Workload != nil && h.verdict.Workload.Ref.Namespace == target.name:
+			add(fmt.Sprintf(" would wait on %s, whose controller, %s, goes with the namespace", finalizer, text.Name(h.verdict.Workload.Ref)), deleteFirst)
+		}
+	}
+	if o == target {
+		if users := d.keepers(ctx, o); len(users) > 0 {
+			add(" would wait for "+text.Names(users), v1.ManualStep{Text: "Stop using it."})
+		}
+	}
+	return snags
+}
+
+// keepers returns the pods that protect a claim, or the claim that protects a volume.
+func (d *diagnoser) keepers(ctx context.Context, o *object) []v1.ObjectRef {
+	switch {
+	case o.is(source.Claims):
+		users, _ := d.usersOf(ctx, o)
+		return lists.Map(users, func(pod *corev1.Pod) v1.ObjectRef { return source.Pods.Ref(pod) })
+	case o.is(source.Volumes):
+		volume, err := source.Get[corev1.PersistentVolume](ctx, d.from, o.ref())
+		if !d.gaps.Add(text.Name(o.ref()), err) && volume.Status.Phase == corev1.VolumeBound && volume.Spec.ClaimRef != nil {
+			return []v1.ObjectRef{source.Claims.Named(volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name)}
+		}
+	}
+	return nil
+}
+
+func (d *diagnoser) namespaceSnags(ctx context.Context, o *object) []snag {
+	broken := d.apis.Failing(ctx, d.failedAPIs(d.contents(ctx, o.name)), "")
+	for _, fault := range d.conversionFaults(ctx) {
+		broken = append(broken, fault.Obstacle(ctx, d.tracer, d.Commands).Finding)
+	}
+	snags := lists.Map(broken, func(finding v1.Finding) snag {
+		return snag{why: finding.Summary, first: v1.ManualStep{Text: "Repair " + text.Name(finding.Subject) + ".", Command: d.lookAt(finding.Subject)}}
+	})
+	for _, api := range d.apis.ServedFrom(ctx, o.name) {
+		snags = append(snags, snag{
+			[]v1.ObjectRef{api}, " would lose its server, and then hold every namespace",
+			v1.ManualStep{Text: "Unregister the API.", Command: d.Commands.On("delete", api)},
+		})
+	}
+	if namespace := d.readNamespace(ctx, o.name); namespace.err == nil {
+		for _, finalizer := range namespace.Spec.Finalizers {
+			if finalizer != corev1.FinalizerKubernetes && d.holder(ctx, o, string(finalizer)).willStall() {
+				snags = append(snags, snag{why: "nothing would remove " + string(finalizer) + " from spec.finalizers", first: v1.ManualStep{Text: "Get the controller of " + string(finalizer) + " working again."}})
+			}
+		}
+	}
+	return snags
+}
+
+// stuckInside keeps a healthy target from hiding what is stuck in it already.
+func (d *diagnoser) stuckInside(o *object, inside []*object) []v1.Finding {
+	stuck := lists.Map(lists.Filter(inside, func(each *object) bool { return each.isDeleting() && d.isOldEnough(each) }), (*object).ref)
+	if len(stuck) == 0 {
+		return nil
+	}
+	command := d.Commands.Fix("finalizers", "-n", o.name)
+	if o.is(source.Definitions) {
+		command = d.Commands.Fix("finalizers", o.name, "-A")
+	}
+	return []v1.Finding{{
+		ID: model.ID("inside", o.ref()), Code: v1.CodeContainsStuckObjects, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: o.ref(),
+		Summary: fmt.Sprintf("%s holds what is stuck being deleted: %s", text.Name(o.ref()), text.Names(stuck)), Affected: stuck,
+		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "diagnose those objects", v1.ManualStep{Text: "Scan them.", Command: command})},
+	}}
+}
+
+func (d *diagnoser) lookAt(broken v1.ObjectRef) string {
+	if source.TypeOf(broken).Is(source.APIServices) {
+		return d.Commands.Fix("apiservice", broken.Name)
+	}
+	return d.Commands.On("describe", broken)
+}

@@ -1,0 +1,230 @@
+package finalizers
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/conversion"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// reader reads objects' metadata, each list once, and around dead conversion webhooks.
+type reader struct {
+	from     source.Source
+	gaps     *source.Gaps
+	types    *source.Types
+	excluded map[schema.GroupResource]bool
+	// isWide means that one scan of the cluster serves every namespace.
+	isWide bool
+
+	all        memo.Value[*census]
+	outside    memo.Value[*census]
+	inside     memo.Map[string, *census]
+	namespaces memo.Value[listedNamespaces]
+	namespace  memo.Map[string, readNamespace]
+	faults     sync.Map // by group and resource
+}
+
+// census is the result of a scan.
+type census struct {
+	objects     []*object
+	byNamespace map[string][]*object
+	byOwner     map[string][]*object
+	// unread holds the types that were not listed. The error is nil for an excluded one.
+	unread map[source.Type]error
+}
+
+type listedNamespaces struct {
+	items []*corev1.Namespace
+	err   error
+}
+
+type readNamespace struct {
+	*corev1.Namespace
+	err error
+}
+
+// everything scans the cluster. Of the objects in active namespaces it keeps
+// only those that are being deleted or have an owner.
+func (r *reader) everything(ctx context.Context) *census {
+	return r.all.Get(func() *census {
+		listed := r.listNamespaces(ctx)
+		isActive := map[string]bool{"": true}
+		for _, namespace := range listed.items {
+			isActive[namespace.Name] = namespace.DeletionTimestamp == nil
+		}
+		return r.take(ctx, "", func(source.Served) bool { return true }, func(of *source.Type, meta *metav1.ObjectMeta) *object {
+			switch {
+			case meta.DeletionTimestamp != nil || (listed.err == nil && !isActive[meta.Namespace]):
+				return newObject(of, meta)
+			case len(meta.OwnerReferences) > 0:
+				return sketch(of, meta)
+			default:
+				return nil
+			}
+		})
+	})
+}
+
+func (r *reader) clusterScoped(ctx context.Context) *census {
+	return r.outside.Get(func() *census {
+		return r.take(ctx, "", func(served source.Served) bool { return !served.Namespaced }, newObject)
+	})
+}
+
+// contents covers at least this namespace.
+func (r *reader) contents(ctx context.Context, namespace string) *census {
+	if r.isWide || namespace == "" {
+		return r.everything(ctx)
+	}
+	return r.inside.Get(namespace, func() *census { return r.takeNamespace(ctx, namespace) })
+}
+
+func (r *reader) takeNamespace(ctx context.Context, namespace string) *census {
+	return r.take(ctx, namespace, func(served source.Served) bool { return served.Namespaced }, newObject)
+}
+
+type keeper func(*source.Type, *metav1.ObjectMeta) *object
+
+func (r *reader) take(ctx context.Context, namespace string, isWanted func(source.Served) bool, keep keeper) *census {
+	for version, err := range r.types.Failed {
+		r.gaps.Add("the types of "+version.String(), err)
+	}
+	types := lists.Filter(r.types.Deletable(), isWanted)
+	found, errs := make([][]*object, len(types)), make([]error, len(types))
+	parallel.AllAtOnce(len(types), func(i int) {
+		if !r.excluded[types[i].GroupResource()] {
+			found[i], errs[i] = r.list(ctx, types[i], namespace, keep)
+		}
+	})
+	result := &census{byNamespace: map[string][]*object{}, byOwner: map[string][]*object{}, unread: map[source.Type]error{}}
+	for i, served := range types {
+		if errs[i] != nil || r.excluded[served.GroupResource()] {
+			result.unread[served.Type] = errs[i]
+		}
+		for _, o := range found[i] {
+			result.objects = append(result.objects, o)
+			result.byNamespace[o.namespace] = append(result.byNamespace[o.namespace], o)
+			for _, owner := range o.owners {
+				result.byOwner[owner.uid] = append(result.byOwner[owner.uid], o)
+			}
+		}
+	}
+	return result
+}
+
+// instances lists one type.
+func (r *reader) instances(ctx context.Context, of source.Type, namespace string) ([]*object, error) {
+	return r.list(ctx, r.served(of), namespace, newObject)
+}
+
+func (r *reader) served(of source.Type) source.Served {
+	served, _ := r.types.Lookup(of.GroupResource())
+	served.Type = of
+	return served
+}
+
+func (r *reader) list(ctx context.Context, served source.Served, namespace string, keep keeper) ([]*object, error) {
+	var objects []*object
+	if served.Is(source.Namespaces) {
+		listed := r.listNamespaces(ctx)
+		return lists.Map(listed.items, func(n *corev1.Namespace) *object { return newObject(&source.Namespaces, &n.ObjectMeta) }), listed.err
+	}
+	if !served.Namespaced {
+		namespace = ""
+	}
+	err := r.readAround(ctx, served, func(of source.Type) error {
+		objects = nil
+		return source.EachMetadata(ctx, r.from, source.Query{Type: of, Namespace: namespace}, func(meta *metav1.ObjectMeta) {
+			if o := keep(&of, meta); o != nil {
+				objects = append(objects, o)
+			}
+		})
+	})
+	if source.IsAbsent(err) { // the type went after discovery
+		return nil, nil
+	}
+	r.gaps.Add(source.Query{Type: served.Type, Namespace: namespace}.String(), err)
+	return objects, err
+}
+
+func (r *reader) get(ctx context.Context, of source.Type, namespace, name string) (*object, error) {
+	var found *object
+	err := r.readAround(ctx, r.served(of), func(of source.Type) error {
+		read, err := source.Get[metav1.PartialObjectMetadata](ctx, r.from, of.Named(namespace, name))
+		if err == nil {
+			found = newObject(&of, &read.ObjectMeta)
+		}
+		return err
+	})
+	return found, err
+}
+
+func (r *reader) readAround(ctx context.Context, served source.Served, read func(source.Type) error) error {
+	err := read(served.Type)
+	if fault := r.noteFault(ctx, served, err); fault != nil {
+		return fault.ReadAround(served.Version, read)
+	}
+	return err
+}
+
+func (r *reader) noteFault(ctx context.Context, served source.Served, err error) *conversion.Fault {
+	fault := conversion.Inspect(ctx, r.from, served, err)
+	if fault != nil {
+		r.faults.LoadOrStore(served.GroupResource(), fault)
+	}
+	return fault
+}
+
+// faultOf returns nil unless a read of the type has run into a dead conversion webhook.
+func (r *reader) faultOf(of source.Type) *conversion.Fault {
+	stored, _ := r.faults.Load(of.GroupResource())
+	fault, _ := stored.(*conversion.Fault)
+	return fault
+}
+
+func (r *reader) listNamespaces(ctx context.Context) listedNamespaces {
+	return r.namespaces.Get(func() listedNamespaces {
+		items, err := source.All[corev1.Namespace](ctx, r.from, source.Query{Type: source.Namespaces})
+		r.gaps.Add(source.Namespaces.String(), err)
+		for _, item := range items {
+			r.namespace.Get(item.Name, func() readNamespace { return readNamespace{Namespace: item} })
+		}
+		return listedNamespaces{items, err}
+	})
+}
+
+// readNamespace asks for a namespace that no list has shown, as it may be newer than the list.
+func (r *reader) readNamespace(ctx context.Context, name string) readNamespace {
+	return r.namespace.Get(name, func() readNamespace {
+		ref := source.Namespaces.Named("", name)
+		namespace, err := source.Get[corev1.Namespace](ctx, r.from, ref)
+		if !source.IsAbsent(err) {
+			r.gaps.Add(text.Name(ref), err)
+		}
+		return readNamespace{namespace, err}
+	})
+}
+
+func (r *reader) isMissing(ctx context.Context, namespace string) bool {
+	return source.IsAbsent(r.readNamespace(ctx, namespace).err)
+}
+
+// terminating returns the namespace if it is being deleted, or nil.
+func (r *reader) terminating(ctx context.Context, name string) *corev1.Namespace {
+	if name == "" {
+		return nil
+	}
+	if namespace := r.readNamespace(ctx, name); namespace.err == nil && namespace.DeletionTimestamp != nil {
+		return namespace.Namespace
+	}
+	return nil
+}

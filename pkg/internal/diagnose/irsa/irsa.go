@@ -1,0 +1,174 @@
+// Package irsa finds the broken link between a pod and its AWS role.
+package irsa
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/podrole"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// Repair is `kubectl fix irsa`.
+var Repair = diagnosis.Repair{
+	Name:      "irsa",
+	Arguments: "[POD | TYPE/NAME]",
+	Short:     "Find the broken link between a pod and its AWS role",
+	Long: `Checks each link from a pod to its AWS role: the service account, its annotation,
+what was injected, the role, the OIDC provider and the trust policy. It knows EKS
+Pod Identity, static keys and the node's role too. With no target, it checks every
+account in the namespace that has a role. AWS is read with --aws or from saved
+output, and is never changed: the plugin prints the command for that.`,
+	Example: `  # Why is this workload denied?
+  kubectl fix irsa deploy/web --aws
+
+  # The same, with output that somebody else saved
+  kubectl fix irsa deploy/web --from aws-role-web.json
+
+  # Point the account at a role, and replace its pods
+  kubectl fix irsa deploy/web --role-arn arn:aws:iam::111122223333:role/web --apply --accept-risk disrupt-pods`,
+	Remedies:    podrole.Remedies(),
+	DefaultType: "pods",
+	TakesAWS:    true,
+	Diagnose:    diagnose,
+	Triage:      &diagnosis.Triage{Layer: diagnosis.LayerCloud, IsNamespaced: true, ListsPods: true, Target: diagnosis.TargetSubject},
+}
+
+type diagnoser struct {
+	*podrole.Checker
+	from     source.Source
+	gaps     *source.Gaps
+	subjects map[rbac.Account]*podrole.Subject
+}
+
+func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (result diagnosis.Result, err error) {
+	gaps := &source.Gaps{}
+	d := &diagnoser{Checker: podrole.New(from, request, gaps), from: from, gaps: gaps, subjects: map[rbac.Account]*podrole.Subject{}}
+	switch scope := request.Scope; {
+	case scope.Name != "":
+		result.Absent, err = d.takeTarget(ctx)
+	case scope.RoleARN != "":
+		err = errors.New("--role-arn needs a target: name the workload or the service account")
+	case scope.AllNamespaces:
+		d.scan(ctx, "")
+	default:
+		d.scan(ctx, scope.Namespace)
+	}
+	if err != nil {
+		return result, err
+	}
+	accounts := slices.SortedFunc(maps.Keys(d.subjects), func(a, b rbac.Account) int { return cmp.Compare(a.String(), b.String()) })
+	chains, err := d.Check(ctx, lists.Map(accounts, func(account rbac.Account) podrole.Subject { return *d.subjects[account] }))
+	for i, chain := range chains {
+		result.Findings = append(result.Findings, chain.Findings...)
+		if len(chain.Denials) > 0 && !model.HasProblems(chain.Findings) {
+			result.Findings = append(result.Findings, lacksPermission(accounts[i], chain.Denials))
+		}
+	}
+	result.Gaps = gaps.List()
+	return result, err
+}
+
+func (d *diagnoser) subject(namespace, name string) *podrole.Subject {
+	account := rbac.Account{Namespace: namespace, Name: name}
+	if d.subjects[account] == nil {
+		d.subjects[account] = &podrole.Subject{Namespace: namespace, Account: name}
+	}
+	return d.subjects[account]
+}
+
+func (d *diagnoser) add(pod *corev1.Pod) {
+	subject := d.subject(pod.Namespace, podrole.AccountOf(&pod.Spec))
+	subject.Pods = append(subject.Pods, pod)
+}
+
+func isLive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !workload.IsFinished(pod) }
+
+// scan holds only the pods that have to do with a role.
+func (d *diagnoser) scan(ctx context.Context, namespace string) {
+	annotated := map[rbac.Account]bool{}
+	accounts := source.Query{Type: source.ServiceAccounts, Namespace: namespace}
+	d.gaps.Add(accounts.String(), source.EachMetadata(ctx, d.from, accounts, func(account *metav1.ObjectMeta) {
+		if podrole.NamesRole(account.Annotations) {
+			if annotated[rbac.Account{Namespace: account.Namespace, Name: account.Name}] = true; d.Scope.Selector == "" {
+				d.subject(account.Namespace, account.Name)
+			}
+		}
+	}))
+	pods := source.Query{Type: source.Pods, Namespace: namespace, Labels: d.Scope.Selector}
+	d.gaps.Add(pods.String(), source.Each(ctx, d.from, pods, func(pod *corev1.Pod) {
+		isAnnotated := annotated[rbac.Account{Namespace: pod.Namespace, Name: podrole.AccountOf(&pod.Spec)}]
+		if isLive(pod) && (isAnnotated || podrole.HasRole(pod) || podrole.NamesRole(pod.Annotations)) {
+			pod.ManagedFields = nil
+			d.add(pod)
+		}
+	}))
+}
+
+func (d *diagnoser) takeTarget(ctx context.Context) (isAbsent bool, err error) {
+	target, err := d.Inventory.Target(ctx, d.Scope)
+	of := source.TypeOf(target.Ref)
+	switch {
+	case err != nil || target.Object == nil:
+		return target.IsAbsent, err
+	case of.Is(source.Namespaces) && d.Scope.RoleARN == "":
+		d.scan(ctx, target.Ref.Name)
+		return false, nil
+	case of.Is(source.ServiceAccounts):
+		d.subject(target.Ref.Namespace, target.Ref.Name)
+	}
+	pods, isComplete := d.Inventory.PodsOf(ctx, target)
+	for _, pod := range pods {
+		if isLive(pod) || of.Is(source.Pods) {
+			d.add(pod)
+		}
+	}
+	if account, hasTemplate := accountInTemplate(target.Object); hasTemplate {
+		d.subject(target.Ref.Namespace, account)
+	}
+	if len(d.subjects) == 0 && isComplete {
+		return false, fmt.Errorf("%s has no pods: name a pod, a workload or a service account", text.Place(target.Ref))
+	}
+	for _, subject := range d.subjects {
+		if subject.IsAsked = target.Ref.Namespace != ""; !of.Is(source.ServiceAccounts) {
+			subject.Only = &target.Ref
+		}
+	}
+	return false, nil
+}
+
+func accountInTemplate(object *unstructured.Unstructured) (string, bool) {
+	for _, path := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"spec", "jobTargetRef", "template", "spec"}} {
+		if spec, _, _ := unstructured.NestedMap(object.Object, path...); spec["containers"] != nil {
+			name, _ := spec["serviceAccountName"].(string)
+			return cmp.Or(name, "default"), true
+		}
+	}
+	return "", false
+}
+
+func lacksPermission(account rbac.Account, denials []logscan.Clue) v1.Finding {
+	ref := source.ServiceAccounts.Named(account.Namespace, account.Name)
+	return v1.Finding{
+		ID: model.ID("irsa-permission", ref), Code: v1.CodeIRSAStillDenied, Severity: v1.SeverityCritical, Confidence: v1.Likely, Subject: ref,
+		Summary:  "a pod of " + text.Place(ref) + " has AWS credentials, and crashes for want of a permission",
+		Evidence: lists.Map(denials, func(clue logscan.Clue) string { return clue.Text }),
+		Remedies: []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "grant the action", v1.ManualStep{Text: "Add it to a permissions policy of that identity. The trust policy is not at fault."})},
+	}
+}

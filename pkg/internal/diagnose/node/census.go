@@ -1,0 +1,218 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+)
+
+const selectedNode = "volume.kubernetes.io/selected-node"
+
+// machine is a Node, or a name that things still point at.
+type machine struct {
+	name string
+	// node is nil if it has been deleted.
+	node *corev1.Node
+	// pods are all of its own, or on a Ready Node only those in trouble.
+	pods        []*corev1.Pod
+	attachments []*storagev1.VolumeAttachment
+	claims      []*corev1.PersistentVolumeClaim
+	members     []*etcd.Member
+	lease       *coordinationv1.Lease
+	// These are the latest events of its Node: being deleted, being given up by
+	// a cloud controller, and becoming NotReady.
+	removal, disowning, failure *corev1.Event
+
+	pulse nodes.Pulse
+	// isSilent means that its kubelet is known not to be heard from. Only then is anything released.
+	isSilent bool
+	// isStray means that it runs without a Node.
+	isStray bool
+}
+
+func (m *machine) ref() v1.ObjectRef {
+	if m.node == nil {
+		return source.Nodes.Named("", m.name)
+	}
+	return source.Nodes.Ref(m.node)
+}
+
+// census is everything that points at a machine in scope.
+type census struct {
+	mutex  sync.Mutex
+	only   string
+	byName map[string]*machine
+	// allAttachments show who waits for a volume elsewhere.
+	allAttachments []*storagev1.VolumeAttachment
+	// knowsPods is false if they could not be read.
+	knowsPods bool
+	minor     uint
+}
+
+// note lets add change the named machine, if that is in scope.
+func (c *census) note(name string, add func(*machine)) {
+	if name == "" || (c.only != "" && name != c.only) {
+		return
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.byName[name] == nil {
+		c.byName[name] = &machine{name: name}
+	}
+	add(c.byName[name])
+}
+
+func (c *census) machines() []*machine {
+	return slices.SortedFunc(maps.Values(c.byName), func(a, b *machine) int { return cmp.Compare(a.name, b.name) })
+}
+
+func (d *diagnoser) takeCensus(ctx context.Context) (*census, error) {
+	c := &census{only: d.Scope.Name, byName: map[string]*machine{}}
+	all, err := d.readNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.note(c.only, func(*machine) {})
+	isReady := map[string]bool{}
+	for _, node := range all {
+		isReady[node.Name] = nodes.IsReady(node)
+		c.note(node.Name, func(m *machine) { m.node = node })
+	}
+	var readers sync.WaitGroup
+	readers.Go(func() { d.readPods(ctx, c, isReady) })
+	if len(all) > 0 {
+		readers.Go(func() { d.readLeases(ctx, c, isReady) })
+	}
+	if !isReady[c.only] { // a Ready Node has left nothing behind
+		readers.Go(func() { d.readStorage(ctx, c) })
+		readers.Go(func() { d.readEvents(ctx, c) })
+		readers.Go(func() { d.readMembers(ctx, c, all) })
+		readers.Go(func() {
+			if types, err := d.from.Types(ctx); err == nil {
+				c.minor = types.Minor
+			}
+		})
+	}
+	readers.Wait()
+	return c, nil
+}
+
+func (d *diagnoser) readNodes(ctx context.Context) ([]*corev1.Node, error) {
+	if d.Scope.Name == "" {
+		return source.All[corev1.Node](ctx, d.from, source.Query{Type: source.Nodes})
+	}
+	node, err := source.Get[corev1.Node](ctx, d.from, source.Nodes.Named("", d.Scope.Name))
+	if source.IsAbsent(err) {
+		return nil, nil
+	}
+	return []*corev1.Node{node}, err
+}
+
+// isStillMissing asks again, as a Node may have registered after the list.
+func (d *diagnoser) isStillMissing(ctx context.Context, name string) bool {
+	_, err := source.Get[corev1.Node](ctx, d.from, source.Nodes.Named("", name))
+	if source.IsAbsent(err) {
+		return true
+	}
+	d.gaps.Add("node/"+name, err)
+	return false
+}
+
+func (d *diagnoser) readPods(ctx context.Context, c *census, isReady map[string]bool) {
+	query := source.Query{Type: source.Pods, Fields: "spec.nodeName!="}
+	if c.only != "" {
+		query.Fields = "spec.nodeName=" + c.only
+	}
+	c.knowsPods = !d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(pod *corev1.Pod) {
+		if !isReady[pod.Spec.NodeName] || d.troubleOf(pod) != nil {
+			c.note(pod.Spec.NodeName, func(m *machine) { m.pods = append(m.pods, pod) })
+		}
+	}))
+}
+
+func (d *diagnoser) readStorage(ctx context.Context, c *census) {
+	var err error
+	c.allAttachments, err = source.All[storagev1.VolumeAttachment](ctx, d.from, source.Query{Type: source.VolumeAttachments})
+	d.gaps.Add(source.VolumeAttachments.String(), err)
+	for _, attachment := range c.allAttachments {
+		c.note(attachment.Spec.NodeName, func(m *machine) { m.attachments = append(m.attachments, attachment) })
+	}
+	d.gaps.Add(source.Claims.String(), source.Each(ctx, d.from, source.Query{Type: source.Claims}, func(claim *corev1.PersistentVolumeClaim) {
+		// Bound claims keep the annotation for ever, so a scan would find every Node that there ever was.
+		if !isBound(claim) || c.only != "" {
+			c.note(claim.Annotations[selectedNode], func(m *machine) { m.claims = append(m.claims, claim) })
+		}
+	}))
+}
+
+// readLeases keeps those of Ready Nodes, which stay Ready for ever if the node controller is down.
+func (d *diagnoser) readLeases(ctx context.Context, c *census, isReady map[string]bool) {
+	query := source.Query{Type: source.Leases, Namespace: corev1.NamespaceNodeLease}
+	if c.only != "" {
+		query.Fields = "metadata.name=" + c.only
+	}
+	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(lease *coordinationv1.Lease) {
+		if isReady[lease.Name] {
+			c.note(lease.Name, func(m *machine) { m.lease = lease })
+		}
+	}))
+}
+
+// readEvents also finds the machines of which nothing but events is left.
+func (d *diagnoser) readEvents(ctx context.Context, c *census) {
+	query := source.Query{Type: source.Events, Fields: "involvedObject.kind=Node"}
+	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
+		c.note(event.InvolvedObject.Name, func(m *machine) {
+			switch event.Reason {
+			case "RemovingNode":
+				m.removal = later(m.removal, event)
+			case "NodeNotReady":
+				m.failure = later(m.failure, event)
+			case "DeletingNode":
+				m.disowning = later(m.disowning, event)
+			}
+		})
+	}))
+}
+
+func later(known, event *corev1.Event) *corev1.Event {
+	if known == nil || source.EventTime(event).After(source.EventTime(known)) {
+		return event
+	}
+	return known
+}
+
+// readMembers asks etcd itself, since a dead member leaves no other trace once its Node is deleted.
+func (d *diagnoser) readMembers(ctx context.Context, c *census, all []*corev1.Node) {
+	if c.only != "" && len(all) == 1 && !nodes.IsControlPlane(all[0]) {
+		return
+	}
+	pods, err := etcd.Pods(ctx, d.from)
+	routes := etcd.Routes(d.Etcd, pods)
+	if d.gaps.Add("pods in kube-system", err) || len(routes) == 0 {
+		return
+	}
+	cluster, err := etcd.Survey(ctx, d.Etcd, routes)
+	if d.gaps.Add("etcd, through pods/exec in kube-system", err) {
+		return
+	}
+	for _, member := range lists.Filter(cluster.Members, func(member *etcd.Member) bool { return !member.Answers() }) {
+		name := member.Name
+		if index := slices.IndexFunc(all, func(node *corev1.Node) bool { return member.IsOn(node, pods) }); index >= 0 {
+			name = all[index].Name
+		}
+		c.note(name, func(m *machine) { m.members = append(m.members, member) })
+	}
+}

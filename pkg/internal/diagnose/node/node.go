@@ -1,0 +1,181 @@
+// Package node finds dead, deleted and bad Nodes, and what they left behind.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+const (
+	remedyWait            = "wait"
+	remedyRevive          = "revive-node"
+	remedyOutOfService    = "out-of-service"
+	remedyReleasePods     = "release-pods"
+	remedyDeleteNode      = "delete-node"
+	remedyFollowOwner     = "follow-owner"
+	remedyReturnToService = "return-to-service"
+	remedyDetach          = "detach-volume"
+	remedyRemoveFinalizer = "remove-finalizer"
+	remedyUnpin           = "unpin-claim"
+	remedyCordonAndEvict  = "cordon-and-evict"
+	remedyRemoveMember    = "remove-member"
+	remedyRejoin          = "rejoin"
+	remedyRetire          = "retire"
+	remedyInvestigate     = "investigate"
+)
+
+// Repair is `kubectl fix node`.
+var Repair = diagnosis.Repair{
+	Name:      "node",
+	Arguments: "[NAME]",
+	Short:     "Recover from a dead, deleted or bad node",
+	Long: `Finds what a dead or deleted Node left behind: pods, attached volumes, pinned
+claims, an etcd member. It explains a Node that cannot rejoin, and moves the
+pods that keep failing off a bad one. With no name, it looks at every Node.
+A silent machine may only be cut off, so releasing anything needs your word
+that it is powered off: the risk node-is-off.`,
+	Example: `  # Which nodes are dead or bad?
+  kubectl fix node
+
+  # worker-3 is powered off: let its pods and volumes move
+  kubectl fix node worker-3 --apply --accept-risk node-is-off
+
+  # Why can it not rejoin?
+  kubectl fix node worker-3 --from kubelet.log`,
+	Remedies: []string{
+		remedyWait, remedyRevive, remedyOutOfService, remedyReleasePods, remedyDeleteNode, remedyFollowOwner, remedyReturnToService, remedyDetach,
+		remedyRemoveFinalizer, remedyUnpin, remedyCordonAndEvict, remedyRemoveMember, remedyRejoin, remedyRetire, remedyInvestigate,
+	},
+	Subjects: []string{"node", "nodes", "no"},
+	LogKey:   logKey,
+	Diagnose: diagnose,
+	Triage:   &diagnosis.Triage{Layer: diagnosis.LayerMachines, ListsPods: true, Target: targetOf},
+}
+
+func targetOf(finding v1.Finding) []string {
+	if finding.Subject.Kind == source.Nodes.Kind {
+		return []string{finding.Subject.Name}
+	}
+	return nil
+}
+
+// diagnoser is the state of one run. Its methods are safe for concurrent use.
+type diagnoser struct {
+	diagnosis.Request
+	from          source.Source
+	gaps          *source.Gaps
+	inventory     *workload.Inventory
+	minAge        time.Duration
+	kubeletEvents memo.Value[map[string]*corev1.Event]
+	*census
+}
+
+func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
+	gaps := &source.Gaps{}
+	d := &diagnoser{Request: request, from: from, gaps: gaps, inventory: workload.NewInventory(from, gaps)}
+	selector, err := labels.Parse(request.Scope.Selector)
+	if err != nil {
+		return diagnosis.Result{}, fmt.Errorf("--selector: %w", err)
+	}
+	if d.minAge, err = request.MinAge(); err != nil {
+		return diagnosis.Result{}, err
+	}
+	if d.census, err = d.takeCensus(ctx); errors.Is(err, source.ErrBadName) {
+		return diagnosis.Result{}, err
+	} else if gaps.Add("nodes", err) {
+		d.census = &census{}
+		return diagnosis.Result{Findings: d.cannotRegister(), Gaps: gaps.List()}, nil
+	}
+
+	var result diagnosis.Result
+	machines := lists.Filter(d.machines(), func(m *machine) bool {
+		return selector.Empty() || (m.node != nil && selector.Matches(labels.Set(m.node.Labels)))
+	})
+	settled := lists.Filter(machines, func(m *machine) bool { return !d.isYoung(m) })
+	found := make([][]v1.Finding, len(settled))
+	parallel.Each(len(settled), func(i int) { found[i] = d.examine(ctx, settled[i]) })
+	result.Findings = append(slices.Concat(found...), d.cannotRegister()...)
+	askForNames(result.Findings)
+	if young := len(machines) - len(settled); young > 0 {
+		result.Notes = []string{fmt.Sprintf("Passed over %s NotReady for less than %s: see --min-age 0.", text.Count(young, "node"), request.Scope.MinAge)}
+	}
+	result.Absent = request.Scope.Name != "" && len(machines) == 1 && machines[0].node == nil
+	result.Gaps = gaps.List()
+	return result, nil
+}
+
+// isYoung is true, in a scan, of a Node that may only be starting or rebooting.
+func (d *diagnoser) isYoung(m *machine) bool {
+	return d.Scope.Name == "" && m.node != nil && !nodes.IsReady(m.node) && d.from.Now().Sub(nodes.Readiness(m.node).LastTransitionTime.Time) < d.minAge
+}
+
+func (d *diagnoser) examine(ctx context.Context, m *machine) []v1.Finding {
+	if m.node != nil && nodes.IsReady(m.node) {
+		return d.ready(ctx, m)
+	}
+	if m.node == nil && !d.isStillMissing(ctx, m.name) {
+		return nil
+	}
+	pulse, err := nodes.TakePulse(ctx, d.from, m.name, m.node)
+	m.pulse, m.isSilent = pulse, !d.gaps.Add("the Lease of node/"+m.name, err) && !pulse.IsAlive
+	var findings []v1.Finding
+	switch {
+	case m.node == nil:
+		findings = d.deleted(ctx, m)
+	case pulse.IsAlive:
+		return append(d.stillTainted(m), d.notReady(m))
+	default:
+		findings = []v1.Finding{d.silent(m)}
+	}
+	return slices.Concat(findings, d.attachments(m, findings), d.claims(ctx, m), d.members(m))
+}
+
+func (d *diagnoser) ready(ctx context.Context, m *machine) []v1.Finding {
+	if m.lease != nil {
+		last, term := nodes.Renewal(m.lease)
+		if d.Scope.Name == "" {
+			term = max(term, d.minAge)
+		}
+		if d.from.Now().Sub(last) > term {
+			return []v1.Finding{d.silentButReady(m, last)}
+		}
+	}
+	return slices.Concat(d.stillTainted(m), d.failingPods(ctx, m))
+}
+
+// askForNames keeps an unattended run from taking several machines out of
+// service, and one "it is off" from covering them all.
+func askForNames(findings []v1.Finding) {
+	var machines []string
+	each := func(visit func(remedy *v1.Remedy, node string)) {
+		for _, finding := range findings {
+			for i, remedy := range finding.Remedies {
+				if remedy.Name == remedyCordonAndEvict {
+					visit(&finding.Remedies[i], finding.Subject.Name)
+				} else if remedy.Automatic && slices.Contains(remedy.Risks, v1.RiskNodeIsOff) {
+					visit(&finding.Remedies[i], remedy.Actions[0].SilentNode)
+				}
+			}
+		}
+	}
+	each(func(_ *v1.Remedy, node string) { machines = append(machines, node) })
+	if len(lists.Unique(machines)) > 1 {
+		each(func(remedy *v1.Remedy, node string) { remedy.Argument = node })
+	}
+}

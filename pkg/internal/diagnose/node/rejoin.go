@@ -1,0 +1,125 @@
+package node
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+//go:embed signatures.yaml
+var signatureData []byte
+
+type signature struct {
+	Pattern *regexp.Regexp `json:"pattern"`
+	Cause   string         `json:"cause"`
+	Steps   []string       `json:"steps"`
+	Source  string         `json:"source"`
+}
+
+var signatures = sync.OnceValue(func() []signature {
+	var parsed []signature
+	if err := yaml.UnmarshalStrict(signatureData, &parsed); err != nil {
+		panic("signatures.yaml: " + err.Error())
+	}
+	return parsed
+})
+
+var (
+	registered = regexp.MustCompile(`Successfully registered node|Node was previously registered`)
+	quotedNode = regexp.MustCompile(`(?:register|getting|registered) node "?(?P<node>[a-z0-9][a-z0-9.-]*)(?:"|$)`)
+)
+
+// logKey is equal for lines that say the same of the same Node, and empty for those that say nothing.
+func logKey(line evidence.LogLine) string {
+	words := line.Text()
+	if !strings.Contains(words, "ode") && !strings.Contains(words, "bootstrap") && !strings.Contains(words, "expired") {
+		return ""
+	}
+	row, name := match(line)
+	if row < 0 && !registered.MatchString(words) {
+		return ""
+	}
+	return fmt.Sprint(row, "/", name)
+}
+
+// match returns the line's row or -1, and its Node if it names one.
+func match(line evidence.LogLine) (row int, name string) {
+	words := line.Text()
+	row = slices.IndexFunc(signatures(), func(each signature) bool { return each.Pattern.MatchString(words) })
+	if row >= 0 {
+		name = nodeIn(signatures()[row].Pattern, words)
+	}
+	return row, cmp.Or(name, line.Fields["node"], nodeIn(quotedNode, words))
+}
+
+func nodeIn(pattern *regexp.Regexp, words string) string {
+	for i, group := range pattern.FindStringSubmatch(words) {
+		if pattern.SubexpNames()[i] == "node" && group != "" {
+			return group
+		}
+	}
+	return ""
+}
+
+// testimony is the logs, and a cloud controller's events about machines that outlived its verdict.
+func (d *diagnoser) testimony() []evidence.LogLine {
+	lines := slices.Clone(d.Logs)
+	for _, m := range d.machines() {
+		if m.isStray && m.disowning != nil {
+			if line := (evidence.LogLine{Time: evidence.At(source.EventTime(m.disowning)), Message: m.disowning.Message}); logKey(line) != "" {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+// cannotRegister explains each machine that is not Ready now.
+func (d *diagnoser) cannotRegister() []v1.Finding {
+	type said struct {
+		evidence.LogLine
+		row  int
+		node string
+	}
+	all := lists.Map(d.testimony(), func(line evidence.LogLine) said {
+		row, name := match(line)
+		line.Time = line.Time.InYearOf(d.from.Now())
+		return said{line, row, cmp.Or(name, d.Scope.Name, line.Host, "unnamed")}
+	})
+	slices.SortStableFunc(all, func(a, b said) int { return b.Time.Compare(a.Time.Time) })
+	var findings []v1.Finding
+	for _, lines := range lists.Group(all, func(line said) string { return line.node }) {
+		name := lines[0].node
+		// What came before the last success has been overcome.
+		if success := slices.IndexFunc(lines, func(line said) bool { return line.row < 0 }); success >= 0 {
+			lines = lines[:success]
+		}
+		m := d.byName[name]
+		if len(lines) == 0 || (d.Scope.Name != "" && name != d.Scope.Name) || (m != nil && m.node != nil && nodes.IsReady(m.node)) {
+			continue
+		}
+		slices.SortStableFunc(lines, func(a, b said) int { return cmp.Compare(a.row, b.row) })
+		known, ref := signatures()[lines[0].row], source.Nodes.Named("", name)
+		findings = append(findings, v1.Finding{
+			ID: model.ID("register", ref), Code: v1.CodeNodeCannotRegister, Severity: v1.SeverityWarning, Confidence: v1.Likely, Subject: ref,
+			Summary:  fmt.Sprintf("%s cannot register, because %s", text.Name(ref), known.Cause),
+			Evidence: lists.Map(lines, func(line said) string { return text.Clip(cmp.Or(line.Origin.String(), "event") + ": " + line.Text()) }),
+			Remedies: []v1.Remedy{model.Manual(remedyRejoin, "on the machine", lists.Map(known.Steps, func(step string) v1.ManualStep { return v1.ManualStep{Text: step} })...)},
+		})
+	}
+	return findings
+}

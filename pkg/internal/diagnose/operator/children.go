@@ -1,0 +1,157 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+var childTypes = []source.Type{source.Deployments, source.StatefulSets, source.DaemonSets, source.Jobs, source.Pods, source.Services, source.Claims}
+
+// progress compares the status with what the resource owns.
+func (d *diagnoser) progress(ctx context.Context) []v1.Finding {
+	children, complete := d.children(ctx)
+	evidence := lists.Filter([]string{d.status.message}, func(message string) bool { return message != "" })
+	for _, child := range children {
+		lack := lackOf(child)
+		if lack == "" {
+			continue
+		}
+		findings := d.finding(v1.CodeChildNotReady, v1.Likely, text.Name(child.Ref)+" "+lack, evidence,
+			model.Manual(crash.RemedyInvestigate, "get that object ready", v1.ManualStep{Text: "Read its state and its events.", Command: d.Commands.On("describe", child.Ref)}))
+		findings[0].Affected = []v1.ObjectRef{child.Ref}
+		if of := source.TypeOf(child.Ref); of.IsAddOn() || of.Is(source.Services) || of.Is(source.Claims) {
+			return findings
+		}
+		pods, _ := d.crashes.Inventory.PodsOf(ctx, child)
+		return because(findings, d.crashes.Explain(ctx, crash.Unwell(pods, d.from.Now())))
+	}
+	ready := lists.Map(lists.Filter(children, func(child workload.Target) bool { return !source.TypeOf(child.Ref).IsAddOn() }), func(child workload.Target) v1.ObjectRef { return child.Ref })
+	investigate := d.investigation()
+	switch state := d.status.state; {
+	case state == done:
+		return nil
+	case state == failed:
+		return d.finding(v1.CodeStatusReportsError, v1.Proven, d.its("reports an error"), evidence, investigate)
+	case len(ready) > 0 && complete && state == pending:
+		return d.stale(append(evidence, "all that it owns is ready: "+text.Names(ready)))
+	case len(ready) > 0 && complete && state == silent:
+		return nil // not every operator keeps a status
+	default:
+		return d.finding(v1.CodeProgressUnexplained, v1.Possible, "nothing that the plugin can see holds it back", append(evidence, d.verdict.Evidence...), investigate)
+	}
+}
+
+func (d *diagnoser) investigation() v1.Remedy {
+	remedy := model.Manual(crash.RemedyInvestigate, "read what its controller says", v1.ManualStep{Text: "Read its status and its events.", Command: d.Commands.On("describe", d.Ref)})
+	if runner := d.verdict.Workload; runner != nil {
+		remedy.Manual = append(remedy.Manual, v1.ManualStep{Text: "Read the controller's log.", Command: d.Commands.On("logs", runner.Ref, "--all-containers")})
+	}
+	return remedy
+}
+
+func (d *diagnoser) stale(evidence []string) []v1.Finding {
+	if d.row.Stale == "" || d.status.phase == "" {
+		// It may be waiting for something that it does not own.
+		return d.finding(v1.CodeStatusStale, v1.Possible, "only its status seems to be stale", evidence, d.investigation())
+	}
+	return d.finding(v1.CodeStatusStale, v1.Likely, "it works, and only its status is stale", append(evidence, d.row.Controller+" is known for this: "+d.row.Stale),
+		model.Manual(remedyCorrectStatus, "set the phase yourself, if something waits for it", v1.ManualStep{
+			Text: "Nothing else needs repair.", Command: d.Commands.On("patch", d.Ref, "--subresource", "status", "--type", "merge", "-p", `{"status":{"phase":"Running"}}`),
+		}))
+}
+
+// children returns what the resource owns, also through other resources of its group.
+func (d *diagnoser) children(ctx context.Context) (found []workload.Target, complete bool) {
+	listed := slices.Clone(childTypes)
+	if types, err := d.from.Types(ctx); err == nil {
+		for _, served := range types.Deletable() {
+			if served.Group == source.TypeOf(d.Ref).Group && served.Namespaced {
+				listed = append(listed, served.Type)
+			}
+		}
+	}
+	type owned struct {
+		ref    v1.ObjectRef
+		owners []metav1.OwnerReference
+	}
+	all, failed := make([][]owned, len(listed)), make([]bool, len(listed))
+	parallel.Each(len(listed), func(i int) {
+		query := source.Query{Type: listed[i], Namespace: d.Ref.Namespace}
+		failed[i] = d.gaps.Add(query.String(), source.EachMetadata(ctx, d.from, query, func(meta *metav1.ObjectMeta) {
+			if meta.DeletionTimestamp == nil && len(meta.OwnerReferences) > 0 {
+				all[i] = append(all[i], owned{listed[i].Ref(meta), meta.OwnerReferences})
+			}
+		}))
+	})
+	candidates, family := slices.Concat(all...), []v1.ObjectRef{d.Ref}
+	for i := 0; i < len(family); i++ {
+		for _, candidate := range candidates {
+			isOwned := slices.ContainsFunc(candidate.owners, func(owner metav1.OwnerReference) bool { return string(owner.UID) == family[i].UID })
+			if isOwned && source.TypeOf(family[i]).IsAddOn() && !slices.Contains(family, candidate.ref) {
+				family = append(family, candidate.ref)
+			}
+		}
+	}
+	complete = !slices.Contains(failed, true)
+	for _, ref := range family[1:] {
+		object, err := source.Get[unstructured.Unstructured](ctx, d.from, ref)
+		if err == nil {
+			found = append(found, workload.Target{Ref: ref, Object: object})
+		} else if !source.IsAbsent(err) && d.gaps.Add(text.Place(ref), err) {
+			complete = false
+		}
+	}
+	return found, complete
+}
+
+// lackOf says how a child is not ready, or is empty.
+func lackOf(child workload.Target) string {
+	object, of := child.Object.Object, source.TypeOf(child.Ref)
+	count := func(path ...string) int64 {
+		value, _, _ := unstructured.NestedInt64(object, path...)
+		return value
+	}
+	has := func(condition string) bool {
+		return slices.ContainsFunc(source.Conditions(child.Object), func(each metav1.Condition) bool { return each.Type == condition && each.Status == metav1.ConditionTrue })
+	}
+	phase, _, _ := unstructured.NestedString(object, "status", "phase")
+	serviceType, _, _ := unstructured.NestedString(object, "spec", "type")
+	addresses, _, _ := unstructured.NestedSlice(object, "status", "loadBalancer", "ingress")
+	wanted, ready := count("spec", "replicas"), count("status", "readyReplicas")
+	if of.Is(source.DaemonSets) {
+		wanted, ready = count("status", "desiredNumberScheduled"), count("status", "numberReady")
+	}
+	switch own := statusOf(child.Object); {
+	case of.IsAddOn() && own.state == failed:
+		return own.words
+	case of.IsAddOn():
+		return "" // its own children speak for it
+	case ready < wanted:
+		return fmt.Sprintf("has %d of %d pods ready", ready, wanted)
+	case of.Is(source.Jobs) && has("Failed"):
+		return "has failed"
+	case of.Is(source.Jobs) && !has("Complete"):
+		return "has not finished"
+	case of.Is(source.Pods) && !has("Ready") && phase != "Succeeded":
+		return "is not ready"
+	case of.Is(source.Claims) && phase != "Bound":
+		return "is not bound"
+	case of.Is(source.Services) && serviceType == "LoadBalancer" && len(addresses) == 0:
+		return "is a LoadBalancer without an address"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,111 @@
+// Package operator explains a custom resource that makes no progress.
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/catalogue"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+const (
+	remedyStartController   = "start-controller"
+	remedyRestoreController = "restore-controller"
+	remedyWatchNamespace    = "watch-namespace"
+	remedyCorrectStatus     = "correct-status"
+)
+
+// Repair is `kubectl fix operator`.
+var Repair = diagnosis.Repair{
+	Name:      "operator",
+	Arguments: "TYPE/NAME",
+	Short:     "Find out why a custom resource makes no progress",
+	Long: `Finds the resource's controller, and checks that it runs, watches this
+namespace and has the permissions that it needs. Then it compares the resource's
+status with the objects that it owns.`,
+	Example: `  # Why is this still Pending?
+  kubectl fix operator daskcluster/example
+
+  # Start its controller again
+  kubectl fix operator daskcluster/example --remedy start-controller --apply`,
+	Remedies: slices.Concat([]string{remedyStartController, remedyRestoreController, remedyWatchNamespace, remedyCorrectStatus}, crash.Remedies),
+	Diagnose: diagnose,
+}
+
+// diagnoser is the state of one run.
+type diagnoser struct {
+	diagnosis.Request
+	workload.Target
+	from    source.Source
+	gaps    *source.Gaps
+	crashes *crash.Inspector
+	status  status
+	row     catalogue.Row
+	verdict controller.Verdict
+}
+
+func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
+	if request.Scope.Name == "" {
+		return diagnosis.Result{}, errors.New("name a custom resource, as TYPE/NAME")
+	}
+	d := &diagnoser{Request: request, from: from, gaps: &source.Gaps{}}
+	d.crashes = crash.NewInspector(from, d.gaps, request.Commands)
+	var err error
+	if d.Target, err = d.crashes.Inventory.Target(ctx, request.Scope); err != nil {
+		return diagnosis.Result{}, err
+	}
+	if of := source.TypeOf(d.Ref); !of.IsAddOn() {
+		return diagnosis.Result{}, fmt.Errorf("%s are built in, and have no operator: try `%s`", of, request.Commands.On("fix crashloop", d.Ref))
+	}
+	result := diagnosis.Result{Absent: d.IsAbsent}
+	if d.Object != nil {
+		result.Findings = d.explain(ctx)
+	}
+	result.Gaps = d.gaps.List()
+	return result, nil
+}
+
+func (d *diagnoser) explain(ctx context.Context) []v1.Finding {
+	d.status, d.row = statusOf(d.Object), catalogue.ForGroup(source.TypeOf(d.Ref).Group)
+	if d.Object.GetDeletionTimestamp() != nil {
+		d.status.words = "is being deleted"
+		return d.finding(v1.CodeDeletionInProgress, v1.Proven, "its deletion has not finished", nil,
+			model.Manual(crash.RemedyInvestigate, "find out what holds it", v1.ManualStep{Text: "Follow its finalizers.", Command: d.Commands.On("fix finalizers", d.Ref)}))
+	}
+	d.verdict = controller.NewSearch(d.from, d.gaps, d.crashes.Inventory).Find(ctx, controller.Question{
+		Type: source.TypeOf(d.Ref), Namespace: d.Ref.Namespace, Manager: statusWriter(d.Object),
+	})
+	if findings := d.controllerFaults(ctx); len(findings) > 0 {
+		return findings
+	}
+	return d.progress(ctx)
+}
+
+func (d *diagnoser) finding(code v1.Code, confidence v1.Confidence, clause string, evidence []string, remedies ...v1.Remedy) []v1.Finding {
+	return []v1.Finding{{
+		ID: model.ID("progress", d.Ref), Code: code, Severity: v1.SeverityWarning, Confidence: confidence, Subject: d.Ref,
+		Summary:  fmt.Sprintf("%s %s: %s", text.Place(d.Ref), d.status.words, clause),
+		Chain:    []v1.Link{{Object: &d.Ref, Text: d.status.words}, {Text: clause}},
+		Evidence: evidence, Remedies: remedies,
+	}}
+}
+
+// because hangs the first of the crashes under the finding, whose remedies are then theirs.
+func because(findings, crashes []v1.Finding) []v1.Finding {
+	if len(crashes) == 0 || diagnosis.IsUnexplained(crashes[0]) && len(crashes[0].Evidence) == 0 {
+		return findings
+	}
+	findings[0].CausedBy, findings[0].Remedies, findings[0].Workload = crashes[0].ID, nil, &crashes[0].Subject
+	crashes[0].Chain = nil
+	return append(findings, crashes...)
+}

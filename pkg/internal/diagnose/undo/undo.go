@@ -1,0 +1,156 @@
+// Package undo is the diagnosis that takes back a run from the journal.
+package undo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// Name is the subcommand's name, and its remedy's.
+const Name = "undo"
+
+// Diagnosis finds the run's writes that still stand. The priors are each
+// step's object as it was before the write.
+func Diagnosis(run v1.Run, priors map[int]json.RawMessage) diagnosis.Diagnose {
+	return func(ctx context.Context, from source.Source, _ diagnosis.Request) (diagnosis.Result, error) {
+		var result diagnosis.Result
+		var gaps source.Gaps
+		for index, step := range slices.Backward(run.Steps) {
+			mayHaveWritten := step.Result == v1.ResultDone || step.Result == v1.ResultUnknown
+			if !mayHaveWritten || action.IsIncidental(step) || step.Kind == v1.ActionRestore || step.Kind == v1.ActionSnapshot || isScaffolding(step) {
+				continue
+			}
+			finding, err := examine(ctx, from, step, priors[index], run.Journal)
+			if gaps.Add(text.Place(step.Target), err) || finding == nil {
+				continue
+			}
+			// Findings are sorted by ID, and the last write is undone first.
+			finding.ID = fmt.Sprintf("undo:%s:%06d", run.ID, len(run.Steps)-index)
+			finding.Severity, finding.Confidence, finding.Subject = v1.SeverityWarning, v1.Proven, step.Target
+			finding.Summary = fmt.Sprintf("step %d (%s) %s", index+1, step.Summary, finding.Summary)
+			result.Findings = append(result.Findings, *finding)
+		}
+		result.Gaps = gaps.List()
+		return result, nil
+	}
+}
+
+// isScaffolding is true of creating the namespace that a repair deletes again.
+func isScaffolding(step v1.Action) bool {
+	return step.Stage == v1.StagePrepare && step.Kind == v1.ActionCreate
+}
+
+// examine returns nil if nothing of the step stands.
+func examine(ctx context.Context, from source.Source, step v1.Action, prior json.RawMessage, journal string) (*v1.Finding, error) {
+	if step.Kind == v1.ActionRemoveMember {
+		return irreversible("a removed member can never return", "Wipe its data, and join the machine as a new member."), nil
+	}
+	byName := step.Target
+	byName.UID = ""
+	object, err := verify.Current(ctx, from, byName)
+	if err != nil {
+		return nil, err
+	}
+	isSame := object != nil && string(object.GetUID()) == step.Target.UID
+	var finding *v1.Finding
+	switch {
+	case step.Kind == v1.ActionRelax:
+		if isSame && isStillRelaxed(object, step.Field) {
+			finding = undoable(action.Restore(step.Target, action.Relaxation{Field: step.Field, Was: step.From, Now: step.To}))
+		}
+	case step.Kind == v1.ActionPatch && step.Undoable && isSame:
+		finding = revert(step, fieldpath.Find(object.Object, step.Field).Value)
+	case step.Kind == v1.ActionDelete && step.Undoable:
+		if object == nil {
+			finding, err = recreate(byName, prior)
+		}
+	case step.Result == v1.ResultUnknown && isSame && neverArrived(step, object):
+	default:
+		finding = irreversible(reason(step), "The object as it was, without Secret values, is in "+journal+". Creating it again makes a new object, which its controller may provision again.")
+	}
+	return finding, err
+}
+
+func isStillRelaxed(object *unstructured.Unstructured, field string) bool {
+	notes, _ := action.Relaxations(object.GetAnnotations()[action.RelaxedAnnotation])
+	return slices.ContainsFunc(notes, func(note action.Relaxation) bool { return note.Field == field })
+}
+
+func neverArrived(step v1.Action, object *unstructured.Unstructured) bool {
+	if step.Finalizer == "" {
+		return object.GetDeletionTimestamp() == nil
+	}
+	return slices.Contains(slices.Concat(object.GetFinalizers(), verify.SpecFinalizers(object)), step.Finalizer)
+}
+
+func revert(step v1.Action, now json.RawMessage) *v1.Finding {
+	switch {
+	case fieldpath.Equal(now, step.From):
+		return nil
+	case !fieldpath.Equal(now, step.To):
+		return irreversible("somebody has changed that field since", fmt.Sprintf("Before the run, %s was %s.", step.Field, text.Clip(string(step.From))))
+	default:
+		summary := fmt.Sprintf("set %s of %s back to %s", step.Field, text.Place(step.Target), text.Clip(string(step.From)))
+		if step.From == nil {
+			summary = fmt.Sprintf("remove %s from %s", step.Field, text.Place(step.Target))
+		}
+		inverse := action.Patch(step.Target, step.Field, step.To, step.From, summary)
+		inverse.Requires = step.Requires // such as that a claim is still unbound
+		finding := undoable(inverse)
+		finding.Verify = []v1.Check{{Object: step.Target, State: v1.StateEquals, Field: step.Field, Value: step.From}}
+		return finding
+	}
+}
+
+func recreate(target v1.ObjectRef, prior json.RawMessage) (*v1.Finding, error) {
+	var was unstructured.Unstructured
+	if err := was.UnmarshalJSON(prior); err != nil {
+		return nil, fmt.Errorf("the journal lacks its manifest: %w", err)
+	}
+	delete(was.Object, "status")
+	for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"} {
+		unstructured.RemoveNestedField(was.Object, "metadata", field)
+	}
+	finding := undoable(action.Create(target, fieldpath.JSON(was.Object)))
+	finding.Verify = []v1.Check{{Object: target, State: v1.StateEquals, Field: "/metadata/name", Value: fieldpath.JSON(target.Name)}}
+	return finding, nil
+}
+
+func reason(step v1.Action) string {
+	switch step.Kind {
+	case v1.ActionRemoveFinalizer, v1.ActionFinalize:
+		return "Kubernetes lets no finalizer back onto an object that is being deleted"
+	case v1.ActionDelete, v1.ActionForceDelete, v1.ActionEvict:
+		return "a deletion cannot be taken back"
+	case v1.ActionPatch:
+		if !step.Undoable {
+			return "setting it back would do harm"
+		}
+		return "what it changed is gone, or has been replaced"
+	default:
+		return "run the repair again instead"
+	}
+}
+
+func undoable(inverse v1.Action) *v1.Finding {
+	return &v1.Finding{
+		Code: v1.CodeUndoable, Summary: "can be undone",
+		Remedies: []v1.Remedy{{Name: Name, Summary: inverse.Summary, Automatic: true, Actions: []v1.Action{inverse}}},
+	}
+}
+
+func irreversible(why, advice string) *v1.Finding {
+	return &v1.Finding{Code: v1.CodeNotUndoable, Summary: "cannot be undone: " + why, Evidence: []string{advice}}
+}

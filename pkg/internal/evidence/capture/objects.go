@@ -1,0 +1,214 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+)
+
+// question is a list as it was asked for.
+type question struct {
+	Group     string `json:"group,omitempty"`
+	Version   string `json:"version"`
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	Labels    string `json:"labels,omitempty"`
+	Fields    string `json:"fields,omitempty"`
+	Limit     int    `json:"limit,omitempty"`
+}
+
+func questionOf(query source.Query) question {
+	if !query.Type.Namespaced {
+		query.Namespace = ""
+	}
+	return question{query.Type.Group, query.Type.Version, query.Type.Resource, query.Namespace, query.Labels, query.Fields, query.Limit}
+}
+
+func (q question) resource() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: q.Group, Version: q.Version, Resource: q.Resource}
+}
+
+func (q question) covers(other question) bool {
+	return q.Labels == "" && q.Fields == "" && q.Limit == 0 && (q.Namespace == "" || q.Namespace == other.Namespace)
+}
+
+// list holds the objects that arrived before its failure, if it had one.
+type list struct {
+	question
+	Failure *failure `json:"failure,omitempty"`
+
+	objects []*object
+	byName  map[[2]string]*object
+}
+
+type object struct {
+	content json.RawMessage
+	labels  labels.Set
+	fields  fields.Set
+}
+
+// selectable has the fields that selectors name. Only pods and events have more than metadata.
+type selectable struct {
+	Metadata struct {
+		Name, Namespace string
+		Labels          labels.Set
+	}
+}
+
+func (l *list) add(content json.RawMessage) error {
+	var plain selectable
+	if err := json.Unmarshal(content, &plain); err != nil {
+		return err
+	}
+	o := &object{content, plain.Metadata.Labels, fields.Set{"metadata.name": plain.Metadata.Name, "metadata.namespace": plain.Metadata.Namespace}}
+	var more struct {
+		Spec                             struct{ NodeName, ServiceAccountName string }
+		InvolvedObject                   struct{ Kind, Namespace, Name, UID string }
+		Source                           struct{ Component string }
+		Reason, Type, ReportingComponent string
+	}
+	switch l.resource() {
+	case source.Pods.GroupVersionResource:
+		if err := json.Unmarshal(content, &more); err != nil {
+			return err
+		}
+		o.fields["spec.nodeName"], o.fields["spec.serviceAccountName"] = more.Spec.NodeName, more.Spec.ServiceAccountName
+	case source.Events.GroupVersionResource:
+		if err := json.Unmarshal(content, &more); err != nil {
+			return err
+		}
+		about := more.InvolvedObject
+		o.fields["involvedObject.kind"], o.fields["involvedObject.namespace"] = about.Kind, about.Namespace
+		o.fields["involvedObject.name"], o.fields["involvedObject.uid"] = about.Name, about.UID
+		o.fields["reason"], o.fields["type"], o.fields["source"] = more.Reason, more.Type, cmp.Or(more.Source.Component, more.ReportingComponent)
+	}
+	if l.byName == nil {
+		l.byName = map[[2]string]*object{}
+	}
+	l.objects, l.byName[[2]string{plain.Metadata.Namespace, plain.Metadata.Name}] = append(l.objects, o), o
+	return nil
+}
+
+func (c *Capture) keep(l *list) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.lists[l.resource()] = append(c.lists[l.resource()], l)
+}
+
+func (c *Capture) find(q question, suits func(*list) bool) *list {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	if i := slices.IndexFunc(c.lists[q.resource()], suits); i >= 0 {
+		return c.lists[q.resource()][i]
+	}
+	return nil
+}
+
+func (c *Capture) whole(q question) *list {
+	return c.find(q, func(l *list) bool { return l.covers(q) && l.Failure == nil })
+}
+
+// lacking says why there is no answer. That a wider list failed says nothing sure of a narrower read.
+func (c *Capture) lacking(ctx context.Context, q question) error {
+	if failed := c.find(q, func(l *list) bool { return l.covers(q) && l.Failure != nil }); failed != nil {
+		return fmt.Errorf("%w (%s)", source.ErrNotCaptured, failed.Failure.Message)
+	}
+	name := q.resource().GroupResource()
+	if types, err := c.Types(ctx); err == nil && types.Failed[q.resource().GroupVersion()] == nil {
+		if served, _ := types.Lookup(name); !slices.Contains(served.Versions, q.Version) {
+			return apierrors.NewNotFound(name, "")
+		}
+	}
+	return source.ErrNotCaptured
+}
+
+// List implements source.Source.
+func (c *Capture) List(ctx context.Context, query source.Query, visit func(source.Decode) error) error {
+	q := questionOf(query)
+	found := cmp.Or(c.whole(q), c.find(q, func(l *list) bool { return l.question == q }))
+	if found == nil && c.taking == nil {
+		return c.lacking(ctx, q)
+	} else if found == nil {
+		found = c.takeList(ctx, query)
+	}
+	selected, err := found.selection(q)
+	if err != nil {
+		return err
+	}
+	for _, o := range selected {
+		if err := visit(func(into any) error { return json.Unmarshal(o.content, into) }); err != nil {
+			return err
+		}
+	}
+	return found.Failure.err()
+}
+
+func (l *list) selection(q question) (selected []*object, err error) {
+	if l.question == q {
+		return l.objects, nil
+	}
+	byLabels, err := labels.Parse(q.Labels)
+	if err != nil {
+		return nil, err
+	}
+	byFields, err := fields.ParseSelector(q.Fields)
+	if err != nil {
+		return nil, err
+	}
+	for _, requirement := range byFields.Requirements() {
+		if len(l.objects) > 0 && !l.objects[0].fields.Has(requirement.Field) {
+			return nil, fmt.Errorf("a selection by %s is %w", requirement.Field, source.ErrNotCaptured)
+		}
+	}
+	for _, o := range l.objects {
+		isInside := q.Namespace == "" || q.Namespace == o.fields["metadata.namespace"]
+		if isInside && byLabels.Matches(o.labels) && byFields.Matches(o.fields) && (q.Limit == 0 || len(selected) < q.Limit) {
+			selected = append(selected, o)
+		}
+	}
+	return selected, nil
+}
+
+// hasOnlyMetadata is true of the types whose content is never fetched in bulk.
+func hasOnlyMetadata(of source.Type) bool { return of.Is(source.Secrets) || of.Is(source.ConfigMaps) }
+
+// Get implements source.Source.
+func (c *Capture) Get(ctx context.Context, ref v1.ObjectRef, into any) error {
+	of := source.TypeOf(ref)
+	q := questionOf(source.Query{Type: of, Namespace: ref.Namespace})
+	if all := c.whole(q); all != nil {
+		found := all.byName[[2]string{ref.Namespace, ref.Name}]
+		if found == nil {
+			return apierrors.NewNotFound(of.GroupResource(), ref.Name)
+		}
+		if _, wantsMetadata := into.(metav1.Object); !hasOnlyMetadata(of) || (wantsMetadata && !isTyped(into)) {
+			return json.Unmarshal(found.content, into)
+		}
+	}
+	key := []string{"get", ref.APIVersion, ref.Resource, ref.Namespace, ref.Name}
+	err := c.ask(into, func(t *taking) (any, error) {
+		return c.redacted(of, func(into any) error { return t.from.Get(ctx, ref, into) })
+	}, key...)
+	if err == source.ErrNotCaptured { //nolint:errorlint // only ask's own
+		return c.lacking(ctx, q)
+	}
+	return err
+}
+
+// isTyped is true of a Secret or a ConfigMap, whose reader wants its keys.
+func isTyped(into any) bool {
+	_, isMetadata := into.(*metav1.PartialObjectMetadata)
+	_, isProtobuf := into.(source.Protobuf)
+	return isProtobuf && !isMetadata
+}

@@ -1,0 +1,160 @@
+// Package podexec reaches etcd by running etcdctl in one of its pods. That
+// needs only a kubeconfig, and the client always matches the server.
+package podexec
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	utilexec "k8s.io/client-go/util/exec"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// snapshotName never changes: nothing in the pod can delete a file, so each snapshot replaces the last.
+const snapshotName = "kubectl-fix-snapshot.db"
+
+// Client implements etcd.Client.
+type Client struct{ Connection *kube.Connection }
+
+// Endpoints implements etcd.Reader.
+func (Client) Endpoints() []string { return nil }
+
+// failure is a program that ran and failed.
+type failure struct{ said string }
+
+func (f *failure) Error() string { return f.said }
+
+func (c Client) run(ctx context.Context, pod *etcd.Pod, command ...string) ([]byte, error) {
+	stdout, stderr, err := c.Connection.Exec(ctx, pod.Ref, pod.Container, command...)
+	if _, ran := errors.AsType[utilexec.CodeExitError](err); ran {
+		// Above its verdict, etcdctl logs JSON.
+		lines := slices.DeleteFunc(strings.Split(string(stderr), "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, "{") })
+		return stdout, &failure{text.Clip(fmt.Sprintf("%s: %s%s", command[0], strings.Join(lines, " "), hint(string(stderr))))}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use pods/exec on %s: %w", text.Place(pod.Ref), err)
+	}
+	return stdout, nil
+}
+
+// hint finds the cause that hides behind etcdctl's "context deadline exceeded".
+func hint(log string) string {
+	for _, cause := range []string{"connection refused", "no route to host", "unknown authority", "bad certificate", "certificate has expired"} {
+		if strings.Contains(log, cause) {
+			return " (" + cause + ")"
+		}
+	}
+	return ""
+}
+
+func (c Client) etcdctl(ctx context.Context, pod *etcd.Pod, endpoint string, timeout time.Duration, args ...string) ([]byte, error) {
+	command := []string{"etcdctl"}
+	for _, flag := range [][2]string{
+		{"endpoints", endpoint}, {"cacert", pod.CACert}, {"cert", pod.Cert}, {"key", pod.Key},
+		{"dial-timeout", etcd.AnswerTime.String()}, {"command-timeout", timeout.String()},
+	} {
+		isPreset := slices.Contains(pod.Variables, "ETCDCTL_"+strings.ToUpper(strings.ReplaceAll(flag[0], "-", "_")))
+		if isPreset && flag[0] == "endpoints" {
+			return nil, fmt.Errorf("%s sets ETCDCTL_ENDPOINTS, so etcdctl there cannot ask one member at a time: use --etcd-endpoints", text.Name(pod.Ref))
+		}
+		if flag[1] != "" && !isPreset {
+			command = append(command, "--"+flag[0]+"="+flag[1])
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout+c.Connection.Timeout)
+	defer cancel()
+	return c.run(ctx, pod, append(command, args...)...)
+}
+
+type header struct {
+	ClusterID etcd.ID `json:"cluster_id"`
+	MemberID  etcd.ID `json:"member_id"`
+}
+
+// Members implements etcd.Reader.
+func (c Client) Members(ctx context.Context, route etcd.Route) (etcd.Listing, error) {
+	output, err := c.etcdctl(ctx, route.Pod, route.Endpoint, etcd.AnswerTime, "member", "list", "--write-out=json")
+	if err != nil {
+		return etcd.Listing{}, err
+	}
+	var answer struct {
+		Header  header
+		Members []etcd.Listed
+	}
+	if err := json.Unmarshal(output, &answer); err != nil || len(answer.Members) == 0 {
+		return etcd.Listing{}, fmt.Errorf("etcdctl printed no list of members: %s", text.Clip(string(output)))
+	}
+	return etcd.Listing{ClusterID: answer.Header.ClusterID, AnsweredBy: answer.Header.MemberID, Members: answer.Members}, nil
+}
+
+// Status implements etcd.Reader.
+func (c Client) Status(ctx context.Context, route etcd.Route, address string) (etcd.Status, error) {
+	output, err := c.etcdctl(ctx, route.Pod, address, etcd.AnswerTime, "endpoint", "status", "--write-out=json")
+	if failed, ran := errors.AsType[*failure](err); ran && strings.Contains(failed.said, "Failed to get the status of endpoint") {
+		return etcd.Status{}, &etcd.SilenceError{Detail: "no answer within " + etcd.AnswerTime.String() + hint(failed.said)}
+	} else if err != nil {
+		return etcd.Status{}, err
+	}
+	var answers []struct {
+		Status struct {
+			Header    header
+			Leader    etcd.ID
+			Version   string
+			DBSize    int64
+			RaftIndex uint64
+			Errors    []string
+		}
+	}
+	if err := json.Unmarshal(output, &answers); err != nil || len(answers) != 1 {
+		return etcd.Status{}, fmt.Errorf("etcdctl printed no status: %s", text.Clip(string(output)))
+	}
+	status := answers[0].Status
+	return etcd.Status{
+		ClusterID: status.Header.ClusterID, MemberID: status.Header.MemberID, Leader: status.Leader,
+		Version: status.Version, DBSize: status.DBSize, RaftIndex: status.RaftIndex, Errors: status.Errors,
+	}, nil
+}
+
+// SnapshotPlace implements etcd.Reader. The data folder is the only one that is sure to outlast the container.
+func (Client) SnapshotPlace(route etcd.Route) string {
+	return fmt.Sprintf("%s on node/%s", path.Join(route.Pod.DataDir, snapshotName), route.Pod.Node)
+}
+
+// Snapshot implements etcd.Client.
+func (c Client) Snapshot(ctx context.Context, route etcd.Route, of etcd.Status, _ etcd.ID) (string, error) {
+	const timeout = 10 * time.Minute // --timeout comes first
+	file := path.Join(route.Pod.DataDir, snapshotName)
+	if _, err := c.etcdctl(ctx, route.Pod, route.Endpoint, timeout, "snapshot", "save", file); err != nil {
+		return "", err
+	}
+	checker := "etcdutl"
+	if release, err := version.ParseGeneric(of.Version); err == nil && release.LessThan(version.MajorMinor(3, 6)) {
+		checker = "etcdctl"
+	}
+	output, err := c.run(ctx, route.Pod, checker, "snapshot", "status", file, "--write-out=json")
+	if err != nil {
+		return "", fmt.Errorf("the snapshot does not check out: %w", err)
+	}
+	var found struct{ Revision, TotalKey int64 }
+	if err := json.Unmarshal(output, &found); err != nil || found.TotalKey == 0 {
+		return "", fmt.Errorf("the snapshot does not check out: %s", text.Clip(string(output)))
+	}
+	return fmt.Sprintf("%s (revision %d, %d keys)", c.SnapshotPlace(route), found.Revision, found.TotalKey), nil
+}
+
+// Remove implements etcd.Client.
+func (c Client) Remove(ctx context.Context, route etcd.Route, member etcd.ID) error {
+	const timeout = 10 * time.Second
+	_, err := c.etcdctl(ctx, route.Pod, route.Endpoint, timeout, "member", "remove", member.String())
+	return err
+}

@@ -1,0 +1,165 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"unicode/utf8"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/charset"
+)
+
+// bufferBytes is small enough to stay in the processor's cache.
+const bufferBytes = 256 << 10
+
+// meter counts a file's own bytes, and ends the reading when the context ends.
+type meter struct {
+	ctx    context.Context
+	from   io.Reader
+	reader *Reader
+	count  int64
+}
+
+func (m *meter) Read(buffer []byte) (int, error) {
+	const step = 4 << 20
+	if m.ctx.Err() != nil {
+		return 0, context.Cause(m.ctx)
+	}
+	n, err := m.from.Read(buffer)
+	before := m.reader.done
+	m.count, m.reader.done = m.count+int64(n), before+int64(n)
+	if m.reader.Progress != nil && before/step != m.reader.done/step {
+		m.reader.Progress(m.reader.done, m.reader.total)
+	}
+	return n, err
+}
+
+// interruptible lets Ctrl-C end a read from a terminal or a silent pipe.
+func interruptible(ctx context.Context, from io.Reader) io.Reader {
+	out, in := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { in.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		defer stop()
+		_, err := io.CopyBuffer(in, struct{ io.Reader }{from}, make([]byte, bufferBytes))
+		in.CloseWithError(err)
+	}()
+	return out
+}
+
+type expansionGuard struct {
+	from   io.Reader
+	packed *meter
+	count  int64
+}
+
+func (g *expansionGuard) Read(buffer []byte) (int, error) {
+	if g.count > freeExpansion && g.count > maxExpansion*g.packed.count {
+		return 0, fmt.Errorf("its gzip expands more than %d times, which is the limit: unpack it first if you trust it", maxExpansion)
+	}
+	n, err := g.from.Read(buffer)
+	g.count += int64(n)
+	if errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
+		err = fmt.Errorf("the file is damaged: %w", err)
+	}
+	return n, err
+}
+
+// plainText undoes compression and encoding.
+func plainText(file *meter) (*bufio.Reader, error) {
+	// The first buffer is small, so that the count of packed bytes does not run ahead.
+	buffered := bufio.NewReader(file)
+	for layer := 1; ; layer++ {
+		if magic, _ := buffered.Peek(2); !bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+			break
+		}
+		if layer > maxGzipLayers {
+			return nil, fmt.Errorf("it has more than %d layers of gzip, which is the limit", maxGzipLayers)
+		}
+		unpacked, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, fmt.Errorf("the file is damaged: %w", err)
+		}
+		buffered = bufio.NewReader(&expansionGuard{from: unpacked, packed: file})
+	}
+	text := bufio.NewReaderSize(charset.NewReader(buffered), bufferBytes)
+	start, err := text.Peek(1024)
+	switch {
+	case err != nil && !isEnd(err):
+		return nil, err
+	case len(start) == 0:
+		return nil, fmt.Errorf("empty, and so %w", ErrUnknownKind)
+	case isBinary(start):
+		return nil, fmt.Errorf("not text (unpack an archive first), and so %w", ErrUnknownKind)
+	case bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start[:len(start)-1], '\r') >= 0:
+		return bufio.NewReaderSize(returnsAsNewlines{text}, bufferBytes), nil
+	}
+	return text, nil
+}
+
+// isBinary lets a log pass that has junk after a sound first line.
+func isBinary(start []byte) bool {
+	first, _, _ := bytes.Cut(start, []byte("\n"))
+	hasNul := bytes.IndexByte(bytes.TrimRight(start, "\x00"), 0) >= 0 || start[0] == 0
+	return hasNul && (bytes.IndexByte(first, 0) >= 0 || !utf8.Valid(first))
+}
+
+// isEnd takes a gzip file that was cut off for a file that ends there.
+func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
+
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(buffer []byte) (int, error) {
+	n, err := r.Reader.Read(buffer)
+	for i, b := range buffer[:n] {
+		if b == '\r' {
+			buffer[i] = '\n'
+		}
+	}
+	return n, err
+}
+
+// lines splits text without copying it, except for long lines.
+type lines struct {
+	from *bufio.Reader
+	long []byte
+}
+
+// next returns a line with its ending. A line over the limit comes in pieces,
+// all but the last with bufio.ErrBufferFull.
+func (l *lines) next() ([]byte, error) {
+	line, err := l.from.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, err
+	}
+	l.long = append(l.long[:0], line...)
+	for errors.Is(err, bufio.ErrBufferFull) && len(l.long) <= maxRecordBytes {
+		line, err = l.from.ReadSlice('\n')
+		l.long = append(l.long, line...)
+	}
+	return l.long, err
+}
+
+var (
+	colourCode    = regexp.MustCompile("\x1b(\\[[0-9;?]*[A-Za-z]|\\(B)?")
+	byteOrderMark = []byte("\ufeff")
+)
+
+// undecorated drops what terminals and editors add. A byte order mark can open any line of files that were joined.
+func undecorated(line []byte) []byte {
+	if bytes.IndexByte(line, 0x1b) >= 0 {
+		line = colourCode.ReplaceAll(line, nil)
+	}
+	return bytes.TrimPrefix(line, byteOrderMark)
+}
+
+func trimEnd(line []byte) []byte {
+	for len(line) > 0 && line[len(line)-1] <= ' ' {
+		line = line[:len(line)-1]
+	}
+	return line
+}

@@ -1,0 +1,118 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/discovery"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+)
+
+type discovered struct {
+	types *source.Types
+	err   error
+}
+
+// Identify makes first contact. The UID stays empty for a user who may not read kube-system.
+func (s *Source) Identify(ctx context.Context) (v1.Cluster, error) {
+	cluster := v1.Cluster{Server: s.connection.Server()}
+	system, err := source.Get[metav1.PartialObjectMetadata](ctx, s, source.Namespaces.Named("", metav1.NamespaceSystem))
+	switch code := source.StatusCode(err); {
+	case err == nil:
+		cluster.UID = string(system.UID)
+	case code == http.StatusUnauthorized:
+		return cluster, fmt.Errorf("%s rejected your credentials, which may have expired: log in again (%w)", cluster.Server, err)
+	case strings.Contains(err.Error(), "getting credentials"):
+		return cluster, fmt.Errorf("the kubeconfig's credential plugin failed, so you may need to log in again: %w", err)
+	case code == 0:
+		return cluster, fmt.Errorf("cannot reach %s: %w", cluster.Server, err)
+	case code != http.StatusForbidden:
+		return cluster, fmt.Errorf("%s does not answer as a working API server: %w", cluster.Server, err)
+	}
+	cluster.Version = s.version(ctx)
+	return cluster, nil
+}
+
+func (s *Source) version(ctx context.Context) string {
+	return s.gitVersion.Get(func() string {
+		var info version.Info
+		// No verdict rests on the version alone, so it may stay unknown.
+		_ = s.read(ctx, source.Type{}, kube.Request{Path: "/version"}, func(response *kube.Response) error {
+			return json.NewDecoder(response.Body).Decode(&info)
+		})
+		return info.GitVersion
+	})
+}
+
+// Types implements source.Source.
+func (s *Source) Types(ctx context.Context) (*source.Types, error) {
+	result := s.discovery.Get(func() discovered {
+		types, err := s.discover(ctx)
+		if err != nil {
+			return discovered{err: fmt.Errorf("cannot list the cluster's types: %w", err)}
+		}
+		return discovered{types: types}
+	})
+	return result.types, result.err
+}
+
+func (s *Source) discover(ctx context.Context) (*source.Types, error) {
+	client, err := s.connection.Discovery()
+	if err != nil {
+		return nil, err
+	}
+	// The client's method of this name tries twice, which doubles the cost of a hanging API.
+	groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, client)
+	failed, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !isPartial {
+		return nil, err
+	}
+	types := &source.Types{Served: servedTypes(groups, lists), Failed: failed, Version: s.version(ctx)}
+	if _, hasCore := types.Lookup(source.Namespaces.GroupResource()); !hasCore {
+		return nil, fmt.Errorf("the core API is missing from discovery: %v", failed)
+	}
+	if parsed, err := utilversion.ParseGeneric(types.Version); err == nil {
+		types.Minor = parsed.Minor()
+	}
+	return types, nil
+}
+
+func servedTypes(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) []source.Served {
+	resources := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		resources[list.GroupVersion] = list.APIResources
+	}
+	var served []source.Served
+	positions := map[schema.GroupResource]int{}
+	for _, group := range groups {
+		for _, version := range group.Versions { // in order of preference
+			for _, resource := range resources[version.GroupVersion] {
+				if strings.Contains(resource.Name, "/") {
+					continue
+				}
+				name := schema.GroupResource{Group: group.Name, Resource: resource.Name}
+				if _, seen := positions[name]; !seen {
+					positions[name] = len(served)
+					served = append(served, source.Served{
+						Type:    source.Type{GroupVersionResource: name.WithVersion(version.Version), Kind: resource.Kind, Namespaced: resource.Namespaced},
+						Aliases: append([]string{resource.SingularName}, resource.ShortNames...),
+						Verbs:   resource.Verbs,
+					})
+				}
+				entry := &served[positions[name]]
+				entry.Versions = append(entry.Versions, version.Version)
+			}
+		}
+	}
+	return served
+}

@@ -1,0 +1,151 @@
+// Package redact takes out of an object whatever may be secret, and no diagnosis reads.
+package redact
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+)
+
+// known are the types whose every field is known here. Of any other, anything may be secret.
+var known = strings.Fields(`
+	namespaces nodes pods services endpoints events persistentvolumeclaims persistentvolumes serviceaccounts replicationcontrollers
+	deployments.apps replicasets.apps statefulsets.apps daemonsets.apps jobs.batch cronjobs.batch
+	horizontalpodautoscalers.autoscaling poddisruptionbudgets.policy leases.coordination.k8s.io
+	endpointslices.discovery.k8s.io networkpolicies.networking.k8s.io volumeattachments.storage.k8s.io
+	roles.rbac.authorization.k8s.io rolebindings.rbac.authorization.k8s.io
+	clusterroles.rbac.authorization.k8s.io clusterrolebindings.rbac.authorization.k8s.io
+	customresourcedefinitions.apiextensions.k8s.io apiservices.apiregistration.k8s.io
+	mutatingwebhookconfigurations.admissionregistration.k8s.io validatingwebhookconfigurations.admissionregistration.k8s.io
+	validatingadmissionpolicies.admissionregistration.k8s.io validatingadmissionpolicybindings.admissionregistration.k8s.io`)
+
+// Object changes an object of this type in place.
+func Object(of source.Type, object map[string]any) {
+	switch {
+	case of.Is(source.Secrets) || of.Is(source.ConfigMaps):
+		keepKeys(of, object)
+	case !slices.Contains(known, of.String()):
+		keepProgress(object)
+	}
+	metadata, _ := object["metadata"].(map[string]any)
+	if metadata["finalizers"] == nil && (of.Is(source.Pods) || of.Is(source.Events)) {
+		for _, manager := range mapsIn(metadata["managedFields"]) {
+			delete(manager, "fieldsV1") // half of a capture's size
+		}
+	}
+	unstructured.RemoveNestedField(object, "status", "images")
+	walk(object)
+}
+
+func keepOnly(object map[string]any, fields ...string) {
+	maps.DeleteFunc(object, func(field string, _ any) bool { return !slices.Contains(fields, field) })
+}
+
+func keepKeys(of source.Type, object map[string]any) {
+	keepOnly(object, "apiVersion", "kind", "metadata", "type", "data", "binaryData")
+	name, _, _ := unstructured.NestedString(object, "metadata", "name")
+	for _, field := range []string{"data", "binaryData"} {
+		data, _ := object[field].(map[string]any)
+		for key := range data {
+			isStatus := (name == "kubeadm-config" && key == "ClusterStatus") || (strings.Contains(name, "autoscaler") && key == "status")
+			if !isStatus || of.Is(source.Secrets) {
+				data[key] = ""
+			}
+		}
+	}
+}
+
+// keepProgress keeps what says how far a resource has got, and which pods are its own.
+func keepProgress(object map[string]any) {
+	keepOnly(object, "apiVersion", "kind", "metadata", "spec", "status", "revision")
+	if _, isText := object["revision"].(string); isText { // a ControllerRevision's is a number
+		delete(object, "revision")
+	}
+	for part, fields := range map[string][]string{
+		"spec":   {"replicas", "selector"},
+		"status": {"phase", "state", "message", "observedGeneration", "conditions", "replicas", "readyReplicas"},
+	} {
+		content, _ := object[part].(map[string]any)
+		if len(content) == 0 {
+			delete(object, part)
+			continue
+		}
+		keepOnly(content, fields...)
+		if _, isWord := content["state"].(string); !isWord {
+			delete(content, "state")
+		}
+		for _, condition := range mapsIn(content["conditions"]) {
+			keepOnly(condition, "type", "status", "reason", "message", "observedGeneration", "lastTransitionTime")
+		}
+		content["omitted"] = true // so that it does not read as empty
+	}
+}
+
+func mapsIn(list any) (found []map[string]any) {
+	items, _ := list.([]any)
+	for _, item := range items {
+		if item, isMap := item.(map[string]any); isMap {
+			found = append(found, item)
+		}
+	}
+	return found
+}
+
+func walk(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			walk(item)
+		}
+	case map[string]any:
+		program(value)
+		for field, member := range value {
+			switch field {
+			case "labels", "matchLabels", "nodeSelector", "selector", "managedFields", "data", "binaryData": // their keys are not fields
+			case "httpHeaders", "volumeAttributes", "options", "mountOptions", "attachmentMetadata", "gitRepo", "schema":
+				delete(value, field)
+			case "annotations":
+				annotations(member)
+			default:
+				if text, isText := member.(string); isText && slices.Contains([]string{"message", "url", "path"}, field) {
+					value[field] = Text(text)
+				}
+				walk(member)
+			}
+		}
+	}
+}
+
+var (
+	readAnnotation = regexp.MustCompile(`^(kubectl-fix/|meta\.helm\.sh/|argocd\.argoproj\.io/tracking-id$|deployment\.kubernetes\.io/|` +
+		`eks\.amazonaws\.com/|cluster\.x-k8s\.io/|machine\.openshift\.io/machine$|volume\.kubernetes\.io/selected-node$)`)
+	// A role's ARN under a misspelt key is a finding.
+	roleARN = regexp.MustCompile(`^\s*["']?arn:[\w-]+:iam::\d*:role/[\w+=,.@/-]+["']?\s*$`)
+)
+
+func annotations(member any) {
+	all, _ := member.(map[string]any)
+	for key, value := range all {
+		if text, _ := value.(string); text != "" && !readAnnotation.MatchString(key) && !roleARN.MatchString(text) {
+			all[key] = Omitted
+		}
+	}
+}
+
+// LastWords takes out of a pod the termination messages, which may be the end of a log.
+func LastWords(pod map[string]any) {
+	status, _ := pod["status"].(map[string]any)
+	for _, container := range slices.Concat(mapsIn(status["containerStatuses"]), mapsIn(status["initContainerStatuses"])) {
+		for _, state := range []string{"state", "lastState"} {
+			// With these reasons, the message is the runtime's.
+			if reason, _, _ := unstructured.NestedString(container, state, "terminated", "reason"); reason != "StartError" && reason != "ContainerCannotRun" {
+				unstructured.RemoveNestedField(container, state, "terminated", "message")
+			}
+		}
+	}
+}

@@ -1,0 +1,187 @@
+// Package admission finds the webhooks and policies that stand in the way of a write.
+package admission
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/backend"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
+)
+
+// The API server's words. A namespace's condition may hold several of them.
+var (
+	deadPattern   = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
+	deniedPattern = regexp.MustCompile(`admission webhook "([^"]+)" denied the request`)
+	policyPattern = regexp.MustCompile(`ValidatingAdmissionPolicy '([^']+)' (?:with binding '[^']+' )?denied request`)
+)
+
+// Explains reports whether an error message is about admission.
+func Explains(message string) bool {
+	return deadPattern.MatchString(message) || deniedPattern.MatchString(message) || policyPattern.MatchString(message)
+}
+
+// Inspector examines one cluster's admission. It is safe for concurrent use.
+type Inspector struct {
+	from    source.Source
+	gaps    *source.Gaps
+	tracer  *backend.Tracer
+	request diagnosis.Request
+
+	listed memo.Value[webhookList]
+	labels memo.Map[string, map[string]string]
+	// dead holds the error message of each server that a rehearsal could not call.
+	dead sync.Map
+}
+
+// NewInspector returns an inspector that has read nothing yet.
+func NewInspector(from source.Source, gaps *source.Gaps, tracer *backend.Tracer, request diagnosis.Request) *Inspector {
+	return &Inspector{from: from, gaps: gaps, tracer: tracer, request: request}
+}
+
+// Trial is what became of trying an operation.
+type Trial struct {
+	Obstacles []model.Obstacle
+	// IsConclusive means that the server was asked, and got as far as admission.
+	IsConclusive bool
+	// Err is an objection that is not admission's.
+	Err error
+}
+
+// Try rehearses the action that makes this operation. Where it cannot, it
+// judges by the webhooks' Services.
+func (i *Inspector) Try(ctx context.Context, operation Operation, step v1.Action) Trial {
+	if i.request.Rehearse == nil {
+		return Trial{Obstacles: i.Suspects(ctx, operation)}
+	}
+	// A silent webhook costs ten seconds a call, so once is enough.
+	if i.hasProvenDead(ctx, operation) {
+		return Trial{Obstacles: i.deadOnes(ctx, operation), IsConclusive: true}
+	}
+	err := i.request.Rehearse(ctx, step)
+	switch {
+	case err == nil:
+		return Trial{IsConclusive: true}
+	case source.StatusCode(err) == 0 || source.IsForbidden(err):
+		return Trial{Obstacles: i.Suspects(ctx, operation), Err: err}
+	case !Explains(err.Error()):
+		return Trial{Err: err}
+	}
+	obstacles := i.Named(ctx, err.Error(), v1.Proven)
+	if match := deadPattern.FindStringSubmatch(err.Error()); match != nil {
+		for _, hook := range i.failClosed(ctx, operation) {
+			if hook.Name == match[1] {
+				i.dead.LoadOrStore(hook.server(), err.Error())
+			}
+		}
+		// The server names only the first webhook that fails.
+		if all := i.deadOnes(ctx, operation); len(all) > 0 {
+			obstacles = all
+		}
+	}
+	return Trial{Obstacles: obstacles, IsConclusive: true}
+}
+
+// MayBlock reports whether any webhook that fails closed intercepts the operation.
+func (i *Inspector) MayBlock(ctx context.Context, operation Operation) bool {
+	return len(i.failClosed(ctx, operation)) > 0
+}
+
+func (i *Inspector) failClosed(ctx context.Context, operation Operation) []*webhook {
+	return lists.Filter(i.webhooks(ctx).items, func(hook *webhook) bool { return hook.failsClosed() && i.intercepts(ctx, hook, operation) })
+}
+
+func (i *Inspector) hasProvenDead(ctx context.Context, operation Operation) bool {
+	anyDead := false
+	i.dead.Range(func(any, any) bool { anyDead = true; return false })
+	return anyDead && slices.ContainsFunc(i.failClosed(ctx, operation), func(hook *webhook) bool {
+		_, isDead := i.dead.Load(hook.server())
+		return isDead && len(hook.MatchConditions) == 0
+	})
+}
+
+func (i *Inspector) deadOnes(ctx context.Context, operation Operation) []model.Obstacle {
+	var obstacles []model.Obstacle
+	for _, hook := range i.failClosed(ctx, operation) {
+		if message, isDead := i.dead.Load(hook.server()); isDead {
+			obstacles = append(obstacles, i.deadWebhook(ctx, hook, v1.Proven, message.(string))) //nolint:forcetypeassert // nothing else is stored
+		} else if i.trace(ctx, hook).IsDown {
+			obstacles = append(obstacles, i.deadWebhook(ctx, hook, v1.Likely, ""))
+		}
+	}
+	return obstacles
+}
+
+// Suspects returns the intercepting webhooks whose Service is down, without a rehearsal.
+func (i *Inspector) Suspects(ctx context.Context, operation Operation) []model.Obstacle {
+	var obstacles []model.Obstacle
+	for _, hook := range i.failClosed(ctx, operation) {
+		if len(hook.MatchConditions) == 0 && i.trace(ctx, hook).IsDown {
+			obstacles = append(obstacles, i.deadWebhook(ctx, hook, v1.Likely, ""))
+		}
+	}
+	return obstacles
+}
+
+// ServedFrom names the intercepting webhooks whose Service is in this namespace.
+func (i *Inspector) ServedFrom(ctx context.Context, namespace string, operation Operation) []string {
+	inside := lists.Filter(i.failClosed(ctx, operation), func(hook *webhook) bool {
+		return hook.ClientConfig.Service != nil && hook.ClientConfig.Service.Namespace == namespace
+	})
+	return lists.Map(inside, func(hook *webhook) string { return hook.Name })
+}
+
+// Named returns the obstacles that an error message names. The message may be
+// old, so it leaves out what has been removed or relaxed since.
+func (i *Inspector) Named(ctx context.Context, message string, confidence v1.Confidence) []model.Obstacle {
+	var obstacles []model.Obstacle
+	for _, name := range namesIn(deadPattern, message) {
+		for _, hook := range i.called(ctx, name) {
+			if hook.failsClosed() {
+				obstacles = append(obstacles, i.deadWebhook(ctx, hook, confidence, message))
+			}
+		}
+	}
+	for _, name := range namesIn(deniedPattern, message) {
+		for _, hook := range i.called(ctx, name) {
+			obstacles = append(obstacles, i.denial(hook.configuration, "the admission webhook "+name, message))
+		}
+	}
+	for _, name := range namesIn(policyPattern, message) {
+		policy := source.AdmissionPolicies.Named("", name)
+		if _, err := source.Get[metav1.PartialObjectMetadata](ctx, i.from, policy); confidence == v1.Proven || !source.IsAbsent(err) {
+			obstacles = append(obstacles, i.denial(policy, "the admission policy "+name, message))
+		}
+	}
+	return obstacles
+}
+
+func namesIn(pattern *regexp.Regexp, message string) []string {
+	return lists.Unique(lists.Map(pattern.FindAllStringSubmatch(message, -1), func(match []string) string { return match[1] }))
+}
+
+// called returns a stand-in if the configurations cannot be read.
+func (i *Inspector) called(ctx context.Context, name string) []*webhook {
+	list := i.webhooks(ctx)
+	found := lists.Filter(list.items, func(hook *webhook) bool { return hook.Name == name })
+	if len(found) == 0 && !list.complete {
+		return []*webhook{{Name: name, configuration: v1.ObjectRef{APIVersion: "admissionregistration.k8s.io/v1", Kind: "Webhook", Name: name}}}
+	}
+	return found
+}
+
+func (i *Inspector) trace(ctx context.Context, hook *webhook) backend.Backend {
+	if hook.ClientConfig.Service == nil {
+		return backend.Backend{}
+	}
+	return i.tracer.Trace(ctx, *hook.ClientConfig.Service)
+}

@@ -1,0 +1,120 @@
+package crash
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// examine tries the surest evidence first. It returns false for a container that is only starting.
+func (a *autopsy) examine(ctx context.Context) (verdict, bool) {
+	if why, isFound := a.fromKubelet(ctx); isFound {
+		return why, true
+	}
+	if a.mayBeStarting && len(a.warnings(ctx)) == 0 {
+		return verdict{}, false
+	}
+	a.readLog(ctx)
+	isStrong := func(clue logscan.Clue) bool {
+		return a.log.IsFatal(clue) || slices.Contains([]logscan.Kind{logscan.APIFailing, logscan.APIMissing, logscan.Denied, logscan.Architecture}, clue.Kind)
+	}
+	for _, try := range []func(context.Context) (verdict, bool){
+		func(ctx context.Context) (verdict, bool) { return a.fromLog(ctx, isStrong) },
+		a.probe,
+		func(ctx context.Context) (verdict, bool) {
+			return a.fromLog(ctx, func(clue logscan.Clue) bool { return !isStrong(clue) })
+		},
+		a.fromExitCode,
+	} {
+		if why, isFound := try(ctx); isFound {
+			return why, true
+		}
+	}
+	return a.unexplained(ctx), true
+}
+
+func (a *autopsy) hasRun() bool {
+	return workload.LastEnd(a.status) != nil || a.status.State.Running != nil
+}
+
+func (a *autopsy) readLog(ctx context.Context) {
+	switch {
+	case len(a.Given) > 0:
+		a.log = a.Given[max(0, slices.IndexFunc(a.Given, func(log logscan.Summary) bool { return len(log.Fatal)+len(log.Suspects()) > 0 }))]
+	case a.hasRun():
+		var err error
+		a.log, err = logscan.ReadLastRun(ctx, a.from, a.pod, a.status)
+		a.gaps.Add(logscan.LastRun(a.pod, a.status).String(), err)
+	}
+}
+
+// podEvents are those of the pod and of this container, latest first.
+func (a *autopsy) podEvents(ctx context.Context) []*corev1.Event {
+	return a.events.Get(func() []*corev1.Event {
+		query := source.Query{Type: source.Events, Namespace: a.pod.Namespace, Fields: "involvedObject.uid=" + string(a.pod.UID)}
+		events, err := source.All[corev1.Event](ctx, a.from, query)
+		a.gaps.Add(query.String(), err)
+		slices.SortStableFunc(events, func(x, y *corev1.Event) int { return source.EventTime(y).Compare(source.EventTime(x)) })
+		return lists.Filter(events, func(event *corev1.Event) bool {
+			return slices.Contains([]string{"", "spec.containers{" + a.status.Name + "}", "spec.initContainers{" + a.status.Name + "}"}, event.InvolvedObject.FieldPath)
+		})
+	})
+}
+
+// warnings leaves out those that only repeat the symptom, or are about a step that the pod has passed.
+func (a *autopsy) warnings(ctx context.Context) []*corev1.Event {
+	return lists.Filter(a.podEvents(ctx), func(event *corev1.Event) bool {
+		isPassed := (event.Reason == "FailedScheduling" && a.pod.Spec.NodeName != "") || (a.hasRun() && event.InvolvedObject.FieldPath == "")
+		return event.Type == corev1.EventTypeWarning && event.Reason != "BackOff" && !isPassed
+	})
+}
+
+func (a *autopsy) unexplained(ctx context.Context) verdict {
+	why := verdict{code: v1.CodeCrashUnexplained, confidence: v1.Possible, clause: "nothing that the plugin knows explains it"}
+	why.evidence = slices.Concat(lists.Map(a.log.Telling(), logscan.Line.String), a.doubts)
+	step := v1.ManualStep{Text: "Read the log around those lines."}
+	if a.pod != nil {
+		if warnings := a.warnings(ctx); len(warnings) > 0 {
+			why.evidence = append(why.evidence, text.Clip(fmt.Sprintf("event %s: %s", warnings[0].Reason, warnings[0].Message)))
+		}
+		if step.Command = a.logCommand(); len(a.log.Telling()) == 0 {
+			step = v1.ManualStep{Text: "Read its state and its events.", Command: a.commands.On("describe", source.Pods.Ref(a.pod))}
+		}
+		if version, isKnown := a.version(ctx); isKnown && version.IsUnsupported() {
+			cause := version.Finding(a.owner.Ref, a.owner.Meta, a.commands)
+			why.cause, why.clause = &cause, "no error explains it, but its version does not fit"
+		}
+	}
+	if a.log.Tail.Number > 0 && len(a.log.Suspects()) == 0 {
+		why.clause, why.evidence = "its log is only the tail of a stack dump, and the error came before", []string{"it opens with " + a.log.Tail.String()}
+		step = a.restOfLog()
+	}
+	why.remedy = model.Manual(RemedyInvestigate, "find the cause by hand", step)
+	return why
+}
+
+func (a *autopsy) logCommand() string {
+	flags := []string{"-c", a.status.Name}
+	if logscan.LastRun(a.pod, a.status).Previous {
+		flags = append(flags, "--previous")
+	}
+	return a.commands.On("logs", source.Pods.Ref(a.pod), flags...)
+}
+
+func (a *autopsy) restOfLog() v1.ManualStep {
+	if a.pod == nil || len(a.Given) > 0 {
+		return v1.ManualStep{Text: "Save the crashed run's whole log, without --tail or a dashboard's limit, and give that.", Command: a.commands.Kubectl("logs", "POD", "--previous", "--tail=-1")}
+	}
+	return v1.ManualStep{Text: fmt.Sprintf("The kubelet has rotated the start away. Its older files are on %s, in /var/log/pods/%s_%s_%s/%s: give one with --from.",
+		a.pod.Spec.NodeName, a.pod.Namespace, a.pod.Name, a.pod.UID, a.status.Name)}
+}

@@ -1,0 +1,112 @@
+package crash
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// fromLog returns the first of the log's suspicions that the cluster bears out.
+func (a *autopsy) fromLog(ctx context.Context, isWanted func(logscan.Clue) bool) (verdict, bool) {
+	for _, clue := range lists.Filter(a.log.Suspects(), isWanted) {
+		why, isBorneOut := a.check(ctx, clue)
+		if !isBorneOut {
+			continue
+		}
+		lines := []logscan.Line{clue.Line}
+		if a.log.IsFatal(clue) {
+			lines = lists.Filter(a.log.Telling(), func(line logscan.Line) bool { return line.Number <= clue.Number })
+		} else if why.confidence == v1.Proven && clue.Number != a.log.Last.Number {
+			why.confidence = v1.Likely // the program may have lived with this error
+		}
+		why.evidence = append(lists.Map(lines, logscan.Line.String), why.evidence...)
+		return why, true
+	}
+	return verdict{}, false
+}
+
+func (a *autopsy) check(ctx context.Context, clue logscan.Clue) (verdict, bool) {
+	switch clue.Kind {
+	case logscan.APIFailing:
+		return a.failingAPI(ctx, clue.Values["group"], clue.Values["version"])
+	case logscan.APIMissing:
+		return a.missingAPI(ctx, clue)
+	case logscan.Denied:
+		return a.denied(ctx, clue)
+	case logscan.AWS:
+		step := v1.ManualStep{Text: "Check each link from its pod to its role.", Command: a.commands.Fix("irsa", "POD")}
+		if a.pod != nil {
+			step.Command = a.commands.On("fix irsa", a.owner.Ref)
+		}
+		clause := strings.TrimSuffix(clue.Meaning+": "+clue.Values["action"], ": ")
+		return verdict{code: v1.CodeCrashAWSCredentials, confidence: v1.Likely, clause: clause, remedy: model.Manual(remedyCheckIRSA, "find the broken link to AWS", step)}, true
+	case logscan.Architecture:
+		return a.architecture(ctx), true
+	case logscan.Command:
+		// A script goes on after a program that it cannot find.
+		isLast := a.log.IsFatal(clue) || clue.Number == a.log.Last.Number || clue.Values["flag"] != ""
+		return a.badCommand(clue.Meaning+": "+cmp.Or(clue.Values["program"], clue.Values["flag"]), v1.Likely), isLast
+	case logscan.Known:
+		return verdict{code: v1.CodeCrashKnownError, confidence: v1.Likely, clause: clue.Meaning, remedy: a.atSource(model.Manual(RemedyInvestigate, "remove that cause", v1.ManualStep{Text: clue.Advice}))}, true
+	default:
+		return verdict{}, false
+	}
+}
+
+func (a *autopsy) doubt(format string, args ...any) (verdict, bool) {
+	a.doubts = lists.Unique(append(a.doubts, fmt.Sprintf(format, args...)))
+	return verdict{}, false
+}
+
+// Denials are the permissions that a log says this user was refused. An informer
+// that may not list has not got as far as its watch, so that is added.
+func Denials(clues []logscan.Clue, user string) []source.Permission {
+	var denied []source.Permission
+	for _, clue := range clues {
+		values := clue.Values
+		if clue.Kind != logscan.Denied || values["user"] != user {
+			continue
+		}
+		permission := source.Permission{User: user, Verb: values["verb"], Group: values["group"], Resource: values["resource"], Namespace: values["namespace"], Name: values["name"]}
+		if permission.Verb == "create" && !strings.Contains(permission.Resource, "/") {
+			permission.Name = "" // no rule can name what does not exist yet
+		}
+		denied = append(denied, permission)
+		if permission.Verb == "list" && strings.Contains(clue.Text, "ailed to list *") {
+			permission.Verb = "watch"
+			denied = append(denied, permission)
+		}
+	}
+	return denied
+}
+
+// DescribeLacking says who may not do what, and how that is known.
+func DescribeLacking(lacking []source.Permission, confidence v1.Confidence) string {
+	witness := map[v1.Confidence]string{v1.Proven: "an access review confirms", v1.Likely: "its roles show", v1.Possible: "it could not be checked"}[confidence]
+	return fmt.Sprintf("%s that %s may not %s", witness, lacking[0].User, text.All(lists.Map(lacking, source.Permission.String)))
+}
+
+func (a *autopsy) denied(ctx context.Context, clue logscan.Clue) (verdict, bool) {
+	user := clue.Values["user"]
+	if a.pod != nil && user != (rbac.Account{Namespace: a.pod.Namespace, Name: cmp.Or(a.pod.Spec.ServiceAccountName, "default")}).User() {
+		return a.doubt("the denial in line %d is of %s, which is not its service account", clue.Number, user)
+	}
+	lacking, confidence := a.Reviewer.Lacking(ctx, Denials(append([]logscan.Clue{clue}, a.log.Suspects()...), user))
+	if first := Denials([]logscan.Clue{clue}, user)[0]; !slices.Contains(lacking, first) {
+		return a.doubt("it may %s now, so its next start may work", first)
+	}
+	return verdict{
+		code: v1.CodeCrashDenied, confidence: confidence, clause: "it may not " + lacking[0].String(),
+		evidence: []string{DescribeLacking(lacking, confidence)}, remedy: rbac.Grant(a.commands, lacking),
+	}, true
+}

@@ -1,0 +1,69 @@
+// Package relaxed finds what a killed run left relaxed, from the notes that it
+// wrote on the objects themselves.
+package relaxed
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/conversion"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// RemedyRestore gives the field its prior value.
+const RemedyRestore = "restore"
+
+var relaxable = []source.Type{source.MutatingWebhooks, source.ValidatingWebhooks, source.Definitions}
+
+// Findings reports each leftover. Where the user may not list these types it
+// reports no gap: their own runs cannot have relaxed anything.
+func Findings(ctx context.Context, from source.Source, gaps *source.Gaps) []v1.Finding {
+	var mutex sync.Mutex
+	var findings []v1.Finding
+	parallel.Each(len(relaxable), func(i int) {
+		err := source.EachMetadata(ctx, from, source.Query{Type: relaxable[i]}, func(object *metav1.ObjectMeta) {
+			subject := relaxable[i].Ref(object)
+			notes, err := action.Relaxations(object.Annotations[action.RelaxedAnnotation])
+			gaps.Add(text.Name(subject), err)
+			for _, note := range notes {
+				if isOurs(note) {
+					mutex.Lock()
+					findings = append(findings, finding(subject, note))
+					mutex.Unlock()
+				}
+			}
+		})
+		if !source.IsForbidden(err) {
+			gaps.Add(relaxable[i].String(), err)
+		}
+	})
+	return findings
+}
+
+// isOurs keeps an annotation from dictating any other write.
+func isOurs(note action.Relaxation) bool {
+	isPolicy := strings.HasPrefix(note.Field, "/webhooks/[name=") && strings.HasSuffix(note.Field, "]/failurePolicy") &&
+		fieldpath.Equal(note.Was, fieldpath.JSON("Fail"))
+	return note.Was != nil && note.Now != nil && (isPolicy || note.Field == conversion.Field)
+}
+
+func finding(subject v1.ObjectRef, note action.Relaxation) v1.Finding {
+	restore := action.Restore(subject, note)
+	return v1.Finding{
+		ID: model.ID("relaxed", subject, note.Field), Code: v1.CodeLeftRelaxed, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: subject,
+		Summary:  text.Name(subject) + " was relaxed by a repair that was killed, or is still going",
+		Evidence: []string{text.Clip(fmt.Sprintf("%s was set to %s, and had been %s", note.Field, note.Now, note.Was))},
+		Remedies: []v1.Remedy{{Name: RemedyRestore, Summary: restore.Summary, Automatic: true, Actions: []v1.Action{restore}}},
+		Verify:   []v1.Check{{Object: subject, State: v1.StateEquals, Field: fieldpath.Annotation(action.RelaxedAnnotation)}},
+	}
+}

@@ -1,0 +1,130 @@
+// Package action builds and compares the actions that remedies are made of.
+package action
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+// NudgeAnnotation is what a nudge writes, with the time as its value.
+const NudgeAnnotation = "kubectl-fix/nudged"
+
+// RemoveFinalizer removes one finalizer from an object that is being deleted.
+func RemoveFinalizer(from v1.ObjectRef, finalizer, loses string) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionRemoveFinalizer, Stage: v1.StageRepair, Target: from, Finalizer: finalizer, Loses: loses,
+		Summary: fmt.Sprintf("remove %s from %s", finalizer, text.Place(from)),
+	}
+}
+
+// Finalize removes one entry from a terminating namespace's spec.finalizers.
+func Finalize(namespace v1.ObjectRef, finalizer, loses string) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionFinalize, Stage: v1.StageFollowUp, Target: namespace, Finalizer: finalizer, Loses: loses,
+		Summary: fmt.Sprintf("remove %s from the spec of %s, through /finalize", finalizer, text.Name(namespace)),
+	}
+}
+
+// Strands reports whether the action takes a namespace away from the
+// controller that empties it.
+func Strands(action v1.Action) bool {
+	return action.Kind == v1.ActionFinalize && action.Finalizer == "kubernetes"
+}
+
+// Delete deletes an object, if it still has the required values.
+func Delete(target v1.ObjectRef, loses string, requires ...v1.FieldValue) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionDelete, Stage: v1.StageRepair, Target: target, Requires: requires, Loses: loses,
+		Summary: "delete " + text.Place(target),
+	}
+}
+
+// ForceDelete removes the record of a pod whose kubelet will never confirm its end.
+func ForceDelete(pod v1.ObjectRef, node, loses string) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionForceDelete, Stage: v1.StageRepair, Target: pod, Loses: loses, SilentNode: node,
+		Requires: []v1.FieldValue{Has("/spec/nodeName", node)},
+		Summary:  fmt.Sprintf("delete %s without waiting for its kubelet", text.Place(pod)),
+	}
+}
+
+// Evict evicts a pod from its node, if its disruption budget allows.
+func Evict(pod v1.ObjectRef, node, loses string) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionEvict, Stage: v1.StageRepair, Target: pod, Loses: loses,
+		Requires: []v1.FieldValue{Has("/spec/nodeName", node)}, Summary: "evict " + text.Place(pod),
+	}
+}
+
+// Create creates the object that the manifest describes.
+func Create(target v1.ObjectRef, manifest json.RawMessage) v1.Action {
+	return v1.Action{Kind: v1.ActionCreate, Stage: v1.StageRepair, Target: target, To: manifest, Summary: "create " + text.Place(target)}
+}
+
+// Patch changes one field. A nil value stands for a missing field.
+func Patch(target v1.ObjectRef, field string, from, to json.RawMessage, summary string) v1.Action {
+	return v1.Action{Kind: v1.ActionPatch, Stage: v1.StageRepair, Target: target, Field: field, From: from, To: to, Undoable: true, Summary: summary}
+}
+
+// Nudge makes the controller of an object that is being deleted try again now.
+func Nudge(target v1.ObjectRef) v1.Action {
+	return v1.Action{
+		Kind: v1.ActionNudge, Stage: v1.StageNudge, Target: target,
+		Summary: fmt.Sprintf("annotate %s, so that its controller retries now", text.Place(target)),
+	}
+}
+
+// Await waits for a check to hold.
+func Await(check v1.Check) v1.Action {
+	summary := fmt.Sprintf("wait until %s is %s", text.Place(check.Object), check.State)
+	if check.State == v1.StateSwept {
+		summary = fmt.Sprintf("wait until %s is emptied", text.Place(check.Object))
+	}
+	return v1.Action{Kind: v1.ActionAwait, Stage: v1.StageAwait, Target: check.Object, Until: check.State, Finalizer: check.Finalizer, Summary: summary}
+}
+
+// Has is the requirement that a field has this value.
+func Has(field string, value any) v1.FieldValue {
+	return v1.FieldValue{Field: field, Value: fieldpath.JSON(value)}
+}
+
+// IsWrite reports whether the action changes anything.
+func IsWrite(action v1.Action) bool { return action.Kind != v1.ActionAwait }
+
+// IsIncidental reports whether the action only saves time.
+func IsIncidental(action v1.Action) bool {
+	return action.Kind == v1.ActionNudge || action.Kind == v1.ActionAwait
+}
+
+// Key is equal for actions that do the same to the same object. It leaves out
+// prose, results and the stage.
+func Key(action v1.Action) string {
+	essence := v1.Action{
+		Kind: action.Kind, Target: action.Target, Finalizer: action.Finalizer, Field: action.Field,
+		From: action.From, To: action.To, Requires: action.Requires, Until: action.Until,
+		SilentNode: action.SilentNode, Etcd: action.Etcd,
+	}
+	return string(fieldpath.Canonical(fieldpath.JSON(essence)))
+}
+
+var stages = []v1.Stage{v1.StagePrepare, v1.StageRepair, v1.StageNudge, v1.StageFollowUp, v1.StageAwait, v1.StageRestore}
+
+// Sequence returns each action once, in the order they must run.
+func Sequence(actions []v1.Action) []v1.Action {
+	rank := func(action v1.Action) int {
+		if action.Kind == v1.ActionRelax {
+			return -1 // other preparations may need it
+		}
+		return slices.Index(stages, action.Stage)
+	}
+	sequence := slices.Clone(actions)
+	slices.SortStableFunc(sequence, func(a, b v1.Action) int { return cmp.Compare(rank(a), rank(b)) })
+	return lists.Distinct(sequence, Key)
+}

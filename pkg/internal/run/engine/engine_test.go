@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+)
+
+// The server takes the write in every case. What it shows afterwards decides.
+func TestRepairedNeedsBothTheCheckAndAFreshDiagnosis(t *testing.T) {
+	for name, c := range map[string]struct {
+		codeAfterwards int
+		isFoundAgain   bool
+		want           v1.Outcome
+	}{
+		"gone":                         {http.StatusNotFound, false, v1.OutcomeRepaired},
+		"still there":                  {http.StatusOK, false, v1.OutcomeIncomplete},
+		"unreadable":                   {http.StatusForbidden, false, v1.OutcomeIncomplete},
+		"gone, but the problem is not": {http.StatusNotFound, true, v1.OutcomeIncomplete},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("XDG_STATE_HOME", t.TempDir())
+			var isWritten atomic.Bool
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if isWritten.Load() && strings.Contains(r.URL.Path, "pods") {
+					w.WriteHeader(c.codeAfterwards)
+				}
+				if r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") {
+					isWritten.Store(true)
+				}
+				fmt.Fprint(w, `{"apiVersion":"v1","kind":"Pod","metadata":{"uid":"1","deletionTimestamp":"2020-01-01T00:00:00Z","finalizers":["hold"]}}`)
+			}))
+			defer server.Close()
+			connection, err := kube.Connect(&rest.Config{Host: server.URL})
+			if err != nil {
+				t.Fatal(err)
+			}
+			pod := source.Pods.Named("shop", "web")
+			diagnose := func(context.Context, source.Source, diagnosis.Request) (result diagnosis.Result, _ error) {
+				if !isWritten.Load() || c.isFoundAgain {
+					result.Findings = []v1.Finding{{
+						ID: "stuck", Verify: []v1.Check{verify.Gone(pod)},
+						Remedies: []v1.Remedy{{Automatic: true, Actions: []v1.Action{action.RemoveFinalizer(pod, "hold", "")}}},
+					}}
+				}
+				return result, nil
+			}
+			job := &Job{Connection: connection, Diagnose: diagnose, Apply: true, Yes: true, Timeout: 2 * time.Second, Progress: func(string) {}}
+			if report := job.Run(t.Context()); report.Outcome != c.want {
+				t.Errorf("%s: %s", report.Outcome, report.Message)
+			}
+		})
+	}
+}

@@ -1,0 +1,140 @@
+package execute
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
+)
+
+const (
+	// settleTime is how long API servers may take to notice a preparation.
+	settleTime = 15 * time.Second
+	// controllerTime bounds all waiting for controllers in one run, and with
+	// that the time for which anything stays relaxed.
+	controllerTime = 90 * time.Second
+	// guardedTime is what a step gets that neither Ctrl-C nor --timeout may stop.
+	guardedTime  = 30 * time.Second
+	pollInterval = 500 * time.Millisecond
+)
+
+// run is one pass through a list of steps.
+type run struct {
+	*Executor
+	steps     []v1.Action
+	journal   Recorder
+	settledAt time.Time
+	waitUntil time.Time
+}
+
+// Run carries out the steps in order, and notes each one's result in it. After
+// a failure or an interrupt, it runs only the steps that restore.
+func (e *Executor) Run(ctx context.Context, steps []v1.Action, journal Recorder, progress func(string)) error {
+	r := &run{Executor: e, steps: steps, journal: journal}
+	var failures error
+	for index := range steps {
+		step := &steps[index]
+		// Preparations belong together: a namespace that is created is also deleted.
+		finishesPreparing := step.Stage == v1.StagePrepare && index > 0
+		if failures == nil && ctx.Err() != nil && !finishesPreparing {
+			failures = context.Cause(ctx)
+		}
+		if !r.isDue(*step, failures != nil) {
+			step.Result = v1.ResultNotRun
+			continue
+		}
+		progress(fmt.Sprintf("Step %d of %d: %s", index+1, len(steps), step.Summary))
+		var err error
+		step.Result, err = r.attempt(ctx, index)
+		if err != nil {
+			step.Detail = text.Clip(err.Error())
+		}
+		if journalErr := journal.Conclude(index, *step); journalErr != nil && failures == nil {
+			failures = fmt.Errorf("%w: %w", errUnrecorded, journalErr)
+		}
+		if err != nil && step.Kind != v1.ActionNudge { // without its nudge, a repair only takes longer
+			failures = errors.Join(failures, failure(index, *step, err))
+		}
+	}
+	return failures
+}
+
+func (r *run) isDue(step v1.Action, hasFailed bool) bool {
+	if step.Kind != v1.ActionRestore {
+		return !hasFailed && step.Rehearsal != v1.RehearsalForbidden && step.Rehearsal != v1.RehearsalFailed
+	}
+	relaxed := slices.IndexFunc(r.steps, func(other v1.Action) bool {
+		return other.Kind == v1.ActionRelax && other.Target == step.Target && other.Field == step.Field
+	})
+	return relaxed < 0 || tookEffect(r.steps[relaxed])
+}
+
+func (r *run) attempt(ctx context.Context, index int) (v1.Result, error) {
+	step := r.steps[index]
+	if step.Stage == v1.StagePrepare || step.Stage == v1.StageRestore {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), guardedTime)
+		defer cancel()
+	}
+	if step.Stage == v1.StagePrepare {
+		defer func() { r.settledAt = time.Now().Add(settleTime) }()
+	}
+	for isUnsure := false; ; {
+		result, err := r.once(ctx, index)
+		// A later failure does not show that an unanswered write was lost.
+		if isUnsure = isUnsure || result == v1.ResultUnknown; isUnsure && err != nil {
+			result = v1.ResultUnknown
+		}
+		if err == nil || !r.mayYetSucceed(step, result, err) {
+			return result, err
+		}
+		select {
+		case <-ctx.Done():
+			return result, fmt.Errorf("%w (%w)", err, context.Cause(ctx))
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+var errNotYet = errors.New("its controller has not got there")
+
+func (r *run) once(ctx context.Context, index int) (v1.Result, error) {
+	step := r.steps[index]
+	announce := func(prior json.RawMessage) error { return r.journal.Announce(index, prior) }
+	if step.Etcd != nil {
+		result, detail, err := r.performOnEtcd(ctx, step, announce)
+		r.steps[index].Detail = detail
+		return result, err
+	}
+	if step.Kind != v1.ActionAwait {
+		return r.perform(ctx, step, announce)
+	}
+	if holds, _ := verify.Holds(ctx, r.newSource(), v1.Check{Object: step.Target, State: step.Until, Finalizer: step.Finalizer}); !holds {
+		return v1.ResultFailed, errNotYet
+	}
+	return v1.ResultDone, nil
+}
+
+func (r *run) mayYetSucceed(step v1.Action, result v1.Result, err error) bool {
+	switch {
+	case step.Kind == v1.ActionRestore:
+		return !source.IsForbidden(err) // it is idempotent, and must get through
+	case errors.Is(err, errNotYet), step.Kind == v1.ActionEvict && source.StatusCode(err) == http.StatusTooManyRequests,
+		errors.Is(err, errNotDeleting) && step.Stage == v1.StageFollowUp:
+		if r.waitUntil.IsZero() {
+			r.waitUntil = time.Now().Add(controllerTime)
+		}
+		return time.Now().Before(r.waitUntil)
+	default:
+		isUnsettled := source.IsWebhookFailure(err) || source.IsAbsent(err)
+		return result == v1.ResultFailed && isUnsettled && time.Now().Before(r.settledAt)
+	}
+}

@@ -1,0 +1,138 @@
+// Package plan chooses remedies, turns them into steps, and saves, loads and
+// compares plans.
+package plan
+
+import (
+	"slices"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
+)
+
+// Preference is what the user said about remedies.
+type Preference struct {
+	// Remedies, if any are named, are the only ones that may be chosen.
+	Remedies []string
+	Accepted []v1.Risk
+	// Preview falls back on a remedy whose risks were not accepted.
+	Preview bool
+}
+
+// Picker returns the index of the remedy that a finding should get, or -1.
+type Picker func(finding v1.Finding, isPossible func(v1.Remedy) bool) int
+
+// Pick implements Picker: it takes the safest remedy that the preference allows.
+func (p Preference) Pick(finding v1.Finding, isPossible func(v1.Remedy) bool) int {
+	isWanted := func(remedy v1.Remedy) bool {
+		if len(p.Remedies) > 0 {
+			return isPossible(remedy) && slices.Contains(p.Remedies, remedy.Name)
+		}
+		return isPossible(remedy) && remedy.Automatic
+	}
+	index := slices.IndexFunc(finding.Remedies, func(remedy v1.Remedy) bool {
+		return isWanted(remedy) && len(risk.Missing(remedy.Risks, p.Accepted)) == 0
+	})
+	if index >= 0 || !p.Preview {
+		return index
+	}
+	return slices.IndexFunc(finding.Remedies, func(remedy v1.Remedy) bool {
+		// Forcing a namespace away is never our own suggestion.
+		return isWanted(remedy) && (len(p.Remedies) > 0 || !slices.ContainsFunc(remedy.Actions, action.Strands))
+	})
+}
+
+// CanRun reports whether the plugin can carry the remedy out. Waiting has
+// checks and no actions.
+func CanRun(remedy v1.Remedy) bool { return len(remedy.Actions) > 0 || len(remedy.Verify) > 0 }
+
+// Choose marks at most one remedy of each problem as chosen.
+func Choose(findings []v1.Finding, pick Picker) {
+	unmet := map[string]bool{}
+	isPossible := func(remedy v1.Remedy) bool {
+		return CanRun(remedy) && !slices.ContainsFunc(remedy.Needs, func(id string) bool { return unmet[id] })
+	}
+	// A finding that gets no remedy rules out those that need it, and so on.
+	for settled := false; !settled; {
+		settled = true
+		for _, finding := range findings {
+			chosen := -1
+			if model.IsProblem(finding) {
+				chosen = pick(finding, isPossible)
+			}
+			for i := range finding.Remedies {
+				finding.Remedies[i].Chosen = i == chosen
+			}
+			if chosen < 0 && !unmet[finding.ID] {
+				unmet[finding.ID], settled = true, false
+			}
+		}
+	}
+}
+
+// Choices lists what was chosen.
+func Choices(findings []v1.Finding) []v1.Choice {
+	choices := []v1.Choice{}
+	for _, finding := range findings {
+		if remedy := model.Chosen(finding); remedy != nil {
+			choices = append(choices, v1.Choice{Finding: finding.ID, Summary: finding.Summary, Remedy: remedy.Name, Risks: remedy.Risks})
+		}
+	}
+	return choices
+}
+
+// Risks is what must be accepted for these choices.
+func Risks(choices []v1.Choice) []v1.Risk {
+	var all []v1.Risk
+	for _, choice := range choices {
+		all = append(all, choice.Risks...)
+	}
+	return risk.Union(all)
+}
+
+// Steps merges the chosen remedies' actions. It marks as deferred those that
+// the server can only accept after a preparation.
+func Steps(findings []v1.Finding) []v1.Action {
+	var actions []v1.Action
+	deferred := map[string]bool{}
+	for _, finding := range findings {
+		remedy := model.Chosen(finding)
+		if remedy == nil {
+			continue
+		}
+		isPrepared := false
+		for _, step := range action.Sequence(remedy.Actions) {
+			if isPrepared && step.Kind != v1.ActionRelax {
+				deferred[action.Key(step)] = true
+			}
+			isPrepared = isPrepared || step.Stage == v1.StagePrepare
+			actions = append(actions, step)
+		}
+	}
+	steps := action.Sequence(actions)
+	for i := range steps {
+		if deferred[action.Key(steps[i])] {
+			steps[i].Rehearsal = v1.RehearsalDeferred
+		}
+	}
+	return steps
+}
+
+// CopyResults notes the steps' rehearsals and results in the chosen remedies too.
+func CopyResults(steps []v1.Action, findings []v1.Finding) {
+	byKey := map[string]v1.Action{}
+	for _, step := range steps {
+		byKey[action.Key(step)] = step
+	}
+	for _, finding := range findings {
+		if remedy := model.Chosen(finding); remedy != nil {
+			remedy.Actions = slices.Clone(remedy.Actions) // remedies may share them
+			for i := range remedy.Actions {
+				planned := &remedy.Actions[i]
+				step := byKey[action.Key(*planned)]
+				planned.Rehearsal, planned.Result, planned.Detail = step.Rehearsal, step.Result, step.Detail
+			}
+		}
+	}
+}

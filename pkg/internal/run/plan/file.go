@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/charset"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
+)
+
+const maxFileBytes = 64 << 20
+
+// ErrEdited means that a plan is well-formed, and not what was saved.
+var ErrEdited = errors.New("it has been edited or cut short since it was saved: save a new one with --save-plan")
+
+// Of is the plan of a report whose remedies have been chosen.
+func Of(report *v1.Report) *v1.Plan {
+	plan := &v1.Plan{Header: report.Header, Choices: Choices(report.Findings), Steps: append([]v1.Action{}, report.Steps...)}
+	plan.Kind = v1.KindPlan
+	plan.Digest = digest(fieldpath.JSON(plan))
+	return plan
+}
+
+// digest covers the document's content and not its layout, so a plan may pass
+// through jq or an editor, and a later version's types do not change it.
+func digest(document []byte) string {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(document, &fields) // it has been decoded before
+	delete(fields, "digest")
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(fieldpath.Canonical(fieldpath.JSON(fields))))
+}
+
+// Save replaces the file in one step, so that a failure leaves the old plan whole.
+func Save(plan *v1.Plan, path string) error {
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(plan)
+	if err == nil {
+		err = replaceFile(path, content.Bytes())
+	}
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathErr.Err // its path may be the temporary one
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the plan as %s: %w", path, err)
+	}
+	return nil
+}
+
+func replaceFile(path string, content []byte) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, content, 0o600) // a link, a pipe or a device stays what it is
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".plan-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Read decodes a plan from JSON or YAML, and checks that it is whole.
+func Read(from io.Reader) (*v1.Plan, error) {
+	content, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB, which no plan is", maxFileBytes>>20)
+	}
+	content = bytes.TrimSpace(charset.ToUTF8(content))
+	if len(content) == 0 {
+		return nil, errors.New("it is empty")
+	}
+	if content[0] != '{' {
+		if content, err = yaml.YAMLToJSON(content); err != nil {
+			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", err)
+		}
+	}
+	var header struct{ APIVersion, Kind string }
+	if err := json.Unmarshal(content, &header); err != nil && content[0] == '{' {
+		return nil, fmt.Errorf("it is cut short or damaged: %w", err)
+	}
+	if header.Kind != v1.KindPlan {
+		return nil, errors.New("it is not a plan: write one with --save-plan")
+	}
+	if header.APIVersion != v1.APIVersion {
+		return nil, fmt.Errorf("its format is %q, and this version reads %q: upgrade the plugin", header.APIVersion, v1.APIVersion)
+	}
+	plan := &v1.Plan{}
+	if err := json.Unmarshal(content, plan); err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if plan.Digest != digest(content) {
+		return nil, ErrEdited
+	}
+	return plan, nil
+}
