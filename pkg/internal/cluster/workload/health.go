@@ -95,6 +95,19 @@ func TroubleOf(pod *corev1.Pod) *Trouble {
 	return nil
 }
 
+// TroubleAt is TroubleOf, and also sees a crash loop in the moment between two crashes.
+func TroubleAt(pod *corev1.Pod, now time.Time) *Trouble {
+	if trouble := TroubleOf(pod); trouble != nil {
+		return trouble
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if container.State.Running != nil && IsLooping(container, now) {
+			return &Trouble{container, "a crash loop"}
+		}
+	}
+	return nil
+}
+
 func podHealth(pod *corev1.Pod, now time.Time) Health {
 	name := text.Place(source.Pods.Ref(pod))
 	if IsFinished(pod) || (pod.DeletionTimestamp != nil && pod.DeletionTimestamp.Time.Before(now)) {

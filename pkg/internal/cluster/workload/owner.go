@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/graph"
 )
 
 // Owner is an object that has pods, or a pod that belongs to nothing.
@@ -32,22 +33,34 @@ var ownerTypes = []source.Type{source.ReplicaSets, source.Deployments, source.St
 
 // Top returns the pod's outermost owner of a built-in type, or else the pod.
 func (i *Inventory) Top(ctx context.Context, pod *corev1.Pod) Owner {
-	top := Owner{source.Pods.Ref(pod), &pod.ObjectMeta, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}}
-	for range ownerTypes { // owners can form a circle
-		reference := metav1.GetControllerOfNoCopy(top.Meta)
-		if reference == nil {
-			break
+	self := source.Pods.Ref(pod)
+	owners := graph.Walk(self, func(ref v1.ObjectRef) []v1.ObjectRef {
+		if ref == self {
+			return builtInController(&pod.ObjectMeta)
 		}
-		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
-		index := slices.IndexFunc(ownerTypes, func(of source.Type) bool { return of.Kind == kind.Kind && of.Group == kind.Group })
-		if index < 0 {
-			break
-		}
-		ref := ownerTypes[index].At(kind.Version).Named(pod.Namespace, reference.Name)
-		ref.UID = string(reference.UID)
-		top = i.Owner(ctx, ref)
+		return builtInController(i.Owner(ctx, ref).Meta)
+	})
+	if len(owners) == 0 {
+		return Owner{self, &pod.ObjectMeta, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}}
 	}
-	return top
+	return i.Owner(ctx, owners[len(owners)-1])
+}
+
+// builtInController returns the object's controller if that is one of ownerTypes, or else nothing.
+func builtInController(object *metav1.ObjectMeta) []v1.ObjectRef {
+	reference := metav1.GetControllerOfNoCopy(object)
+	if reference == nil {
+		return nil
+	}
+	kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
+	for _, of := range ownerTypes {
+		if of.Kind == kind.Kind && of.Group == kind.Group {
+			ref := of.At(kind.Version).Named(object.Namespace, reference.Name)
+			ref.UID = string(reference.UID)
+			return []v1.ObjectRef{ref}
+		}
+	}
+	return nil
 }
 
 // Describe returns the workload as an Owner.

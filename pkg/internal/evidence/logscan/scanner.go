@@ -126,7 +126,7 @@ func (s *scanner) match(line []byte, isFatal bool) { s.matchAt(s.number, line, i
 func (s *scanner) matchAt(number int, line []byte, isFatal bool) {
 	for i := range signatures() {
 		signature := &signatures()[i]
-		at := bytes.Index(line, signature.needle)
+		at := bytes.Index(line, signature.Needle)
 		if at < 0 || (!isFatal && s.matched[i] >= maxMatches) {
 			continue
 		}

@@ -1,12 +1,11 @@
 package logscan
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
-	"regexp"
-	"sync"
 
-	"sigs.k8s.io/yaml"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/table"
 )
 
 //go:embed signatures.yaml
@@ -44,42 +43,33 @@ type Clue struct {
 func (c Clue) key() string { return fmt.Sprint(c.Kind, c.Name, c.Values) }
 
 type signature struct {
+	table.Signature
 	Kind    Kind   `json:"kind"`
 	Name    string `json:"name"`
-	Needle  string `json:"needle"`
-	Pattern string `json:"pattern"`
+	Needle  needle `json:"needle"`
 	Meaning string `json:"meaning"`
 	Advice  string `json:"advice"`
-	Example string `json:"example"`
-	Source  string `json:"source"`
-
-	needle  []byte
-	pattern *regexp.Regexp
 }
 
-var signatures = sync.OnceValue(func() []signature {
-	var rows []signature
-	if err := yaml.UnmarshalStrict(signatureData, &rows); err != nil {
-		panic("signatures.yaml: " + err.Error())
-	}
-	for i := range rows {
-		rows[i].needle, rows[i].pattern = []byte(rows[i].Needle), regexp.MustCompile(rows[i].Pattern)
-	}
-	return rows
-})
+// needle is kept as bytes, because every line is searched for it.
+type needle []byte
+
+func (n *needle) UnmarshalText(text []byte) error {
+	*n = bytes.Clone(text)
+	return nil
+}
+
+var signatures = table.Lazy[signature]("signatures.yaml", signatureData)
 
 var escapedQuote = lazily(`\\+"`)
 
 func (s *signature) match(line []byte) (Clue, bool) {
-	found := s.pattern.FindSubmatch(escapedQuote().ReplaceAll(line, []byte(`"`)))
-	if found == nil {
+	values, isMatch := s.Pattern.Match(escapedQuote().ReplaceAllString(string(line), `"`))
+	if !isMatch {
 		return Clue{}, false
 	}
-	clue := Clue{Kind: s.Kind, Name: s.Name, Meaning: s.Meaning, Advice: s.Advice, Values: map[string]string{}}
-	for i, name := range s.pattern.SubexpNames() {
-		if name != "" && len(found[i]) > 0 {
-			clue.Values[name] = presentable(found[i], 0)
-		}
+	for name, value := range values {
+		values[name] = presentable([]byte(value), 0)
 	}
-	return clue, true
+	return Clue{Kind: s.Kind, Name: s.Name, Meaning: s.Meaning, Advice: s.Advice, Values: values}, true
 }
