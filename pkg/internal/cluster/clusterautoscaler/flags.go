@@ -1,12 +1,11 @@
 package clusterautoscaler
 
 import (
-	"path"
-	"slices"
 	"strings"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/cmdline"
 )
 
 // Flags are a container's command line.
@@ -19,31 +18,11 @@ type Flags struct {
 
 // FlagsOf reads them, also out of a script for `sh -c`.
 func FlagsOf(container corev1.Container) Flags {
-	words := slices.Concat(container.Command, container.Args)
-	if len(words) > 2 && strings.HasSuffix(path.Base(words[0]), "sh") && strings.HasSuffix(words[1], "c") {
-		return Flags{shellWords(words[2]), true}
+	words := cmdline.Words(container)
+	if script, isScript := cmdline.Script(words); isScript {
+		return Flags{words: script, IsScript: true}
 	}
 	return Flags{words: words}
-}
-
-// shellWords knows quotes and continued lines, and expands nothing.
-func shellWords(script string) (words []string) {
-	var word strings.Builder
-	var quote rune
-	for _, r := range strings.ReplaceAll(script, "\\\n", "") + "\n" {
-		switch {
-		case quote == 0 && (r == '"' || r == '\''):
-			quote = r
-		case r == quote:
-			quote = 0
-		case quote != 0 || (!unicode.IsSpace(r) && r != ';'):
-			word.WriteRune(r)
-		case word.Len() > 0:
-			words = append(words, word.String())
-			word.Reset()
-		}
-	}
-	return words
 }
 
 // setting is one use of a flag.
@@ -54,11 +33,9 @@ type setting struct {
 }
 
 func (f Flags) settings(name string) (all []setting) {
-	for i, word := range f.words {
-		if value, isIt := strings.CutPrefix(word, "--"+name+"="); isIt {
-			all = append(all, setting{value, i})
-		} else if word == "--"+name && i+1 < len(f.words) {
-			all = append(all, setting{f.words[i+1], i + 1})
+	for _, flag := range cmdline.Flags(f.words) {
+		if flag.Name == "--"+name {
+			all = append(all, setting{flag.Value, flag.Index})
 		}
 	}
 	return all
@@ -75,7 +52,7 @@ func (f Flags) Value(name, otherwise string) string {
 // Rewritten returns the container's command and arguments with the specs of
 // this discovery, which must be the container's own or derived from it.
 func Rewritten(container corev1.Container, discovery Discovery) (command, args []string) {
-	words := slices.Concat(container.Command, container.Args)
+	words := cmdline.Words(container)
 	strays := map[int]bool{}
 	for _, spec := range discovery.Specs {
 		words[spec.index] = strings.TrimSuffix(words[spec.index], spec.value) + spec.String()

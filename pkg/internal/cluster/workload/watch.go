@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/cmdline"
 )
 
 // WatchVariables are the environment variables that limit an operator to some namespaces.
@@ -37,14 +39,10 @@ func watchOf(home string, spec *corev1.PodSpec) Watch {
 		}
 	}
 	for _, container := range spec.Containers {
-		words := slices.Concat(container.Command, container.Args)
-		for i, word := range words {
-			flag, value, hasValue := strings.Cut(word, "=")
-			if !hasValue && i+1 < len(words) {
-				value = words[i+1]
-			}
-			if slices.Contains(WatchFlags, flag) {
-				add(flag, value)
+		// A script is not read: a flag in it may be another program's, and would rule this operator out.
+		for _, flag := range cmdline.Flags(cmdline.Words(container)) {
+			if slices.Contains(WatchFlags, flag.Name) {
+				add(flag.Name, flag.Value)
 			}
 		}
 		for _, variable := range container.Env {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/cmdline"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
@@ -46,15 +47,8 @@ func describe(pod *corev1.Pod) *Pod {
 			flags[strings.ReplaceAll(strings.ToLower(name), "_", "-")] = variable.Value
 		}
 	}
-	words := slices.Concat(container.Command, container.Args)
-	for i, word := range words {
-		name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
-		if !hasValue && i+1 < len(words) {
-			value = words[i+1]
-		}
-		if strings.HasPrefix(word, "-") {
-			flags[name] = value
-		}
+	for _, flag := range cmdline.Flags(cmdline.Words(container)) {
+		flags[strings.TrimLeft(flag.Name, "-")] = flag.Value // etcd takes one dash or two
 	}
 	urls := func(name string) []string {
 		return strings.FieldsFunc(flags[name], func(r rune) bool { return r == ',' })
