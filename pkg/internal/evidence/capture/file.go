@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/gunzip"
 )
 
 const (
@@ -67,9 +69,11 @@ func (c *Capture) Write(to io.Writer) error {
 	room := int64(maxBytes)
 	write := func(value any) error {
 		line, err := json.Marshal(value)
-		if room -= int64(len(line) + 1); err != nil {
+		if err != nil {
 			return err
-		} else if room < 0 || len(line) >= maxRecordBytes {
+		}
+		room -= int64(len(line) + 1)
+		if room < 0 || len(line) >= maxRecordBytes {
 			return errOversized
 		}
 		_, err = zipped.Write(append(line, '\n'))
@@ -84,19 +88,13 @@ func (c *Capture) Write(to io.Writer) error {
 	return errors.Join(err, zipped.Close())
 }
 
-// unwrapped undoes gzip, also twice over, and the encodings that editors save in.
+// unwrapped undoes compression and encoding. It needs no guard, as a budget limits what is read.
 func unwrapped(from io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReader(from)
-	for range 2 {
-		if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-			unzipped, err := gzip.NewReader(buffered)
-			if err != nil {
-				return nil, errTruncated
-			}
-			buffered = bufio.NewReader(unzipped)
-		}
+	unpacked, err := gunzip.NewReader(from, nil)
+	if err != nil {
+		return nil, err
 	}
-	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil
+	return transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), nil
 }
 
 var opening = regexp.MustCompile(`^\s*\{\s*"kind":\s*"` + kind + `"`)
@@ -161,7 +159,7 @@ func isCutGzip(whole []byte) bool {
 	if err == nil {
 		_, err = io.CopyN(io.Discard, content, OpeningBytes)
 	}
-	return err != nil && !errors.Is(err, io.EOF)
+	return err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, gunzip.ErrTooManyLayers)
 }
 
 type newerError int

@@ -85,6 +85,7 @@ func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 		{"", "empty"},
 		{`{"kind": "List", "items": []}`, "not a capture"},
 		{zip("a log\n"), "not a capture"},
+		{zip(zip(zip(lines[0]))), "not a capture"},
 		{strings.Replace(plain, `"formatVersion":1`, `"formatVersion":2`, 1), "upgrade the plugin"},
 		{strings.Replace(plain, lines[len(lines)-3], "", 1), "out of place"},
 		{plain + plain, "something follows"},

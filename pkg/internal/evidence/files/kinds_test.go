@@ -162,15 +162,15 @@ func utf16(order unicode.Endianness, mark unicode.BOMPolicy) func(string) string
 func crlf(content string) string { return strings.ReplaceAll(content, "\n", "\r\n") }
 
 var disguises = map[string]func(string) string{
-	"as it is":         func(s string) string { return s },
-	"gzip":             gzipped,
-	"gzip twice":       func(s string) string { return gzipped(gzipped(s)) },
-	"CRLF":             crlf,
-	"BOM":              func(s string) string { return "\ufeff" + s },
-	"PowerShell":       func(s string) string { return utf16(unicode.LittleEndian, unicode.UseBOM)(crlf(s)) },
-	"UTF-16BE, no BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
-	"no last newline":  func(s string) string { return strings.TrimRight(s, "\n") },
-	"colours":          func(s string) string { return "\x1b[1;31m" + strings.ReplaceAll(s, "\n", "\x1b[0m\n\x1b[32m") },
+	"as it is":        func(s string) string { return s },
+	"gzip":            gzipped,
+	"gzip twice":      func(s string) string { return gzipped(gzipped(s)) },
+	"CRLF":            crlf,
+	"BOM":             func(s string) string { return "\ufeff" + s },
+	"PowerShell":      func(s string) string { return utf16(unicode.LittleEndian, unicode.UseBOM)(crlf(s)) },
+	"UTF-16BE":        utf16(unicode.BigEndian, unicode.UseBOM),
+	"no last newline": func(s string) string { return strings.TrimRight(s, "\n") },
+	"colours":         func(s string) string { return "\x1b[1;31m" + strings.ReplaceAll(s, "\n", "\x1b[0m\n\x1b[32m") },
 }
 
 func TestEveryKindInEveryDisguise(t *testing.T) {
@@ -179,6 +179,19 @@ func TestEveryKindInEveryDisguise(t *testing.T) {
 			got, summary, err := read(t, disguise(s.content))
 			if err != nil || !slices.Equal(got, s.want) || strings.Join(summary.Kinds, " ") != s.kind || summary.SkippedLines > 0 {
 				t.Errorf("%s, %s: got %q, %+v, %v; want %q", s.name, name, got, summary, err, s.want)
+			}
+		}
+	}
+}
+
+func TestUTF16WithoutAByteOrderMarkIsRefused(t *testing.T) {
+	for _, s := range samples {
+		for _, order := range []unicode.Endianness{unicode.BigEndian, unicode.LittleEndian} {
+			for _, content := range []string{s.content, "\n" + s.content} {
+				got, _, err := read(t, utf16(order, unicode.IgnoreBOM)(content))
+				if len(got) > 0 || err == nil || !strings.Contains(err.Error(), "save UTF-16 as UTF-8") {
+					t.Errorf("%s: got %q, %v", s.name, got, err)
+				}
 			}
 		}
 	}

@@ -68,6 +68,19 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestALogThatCannotBeReadIsNotPassedOver(t *testing.T) {
+	for content, want := range map[string]string{
+		gzipped("panic: a\n")[:5]: "damaged",
+		"\n\x00p\x00\n\x00":       "Save UTF-16 as UTF-8",
+	} {
+		reader := &files.Reader{Stdin: strings.NewReader(content)}
+		err := reader.EachText(t.Context(), []string{"-"}, func(string, io.Reader) error { return nil })
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
 func TestAListMayBeLongerThanALine(t *testing.T) {
 	item := strings.Replace(eventJSON, `"reason"`, `"action":"`+strings.Repeat("x", 1<<20)+`","reason"`, 1)
 	if got, _, err := read(t, `{"items":[`+strings.Repeat(item+",", 17)+item+"]}"); err != nil || len(got) != 18 {

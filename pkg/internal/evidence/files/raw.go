@@ -22,7 +22,7 @@ func (r *Reader) EachText(ctx context.Context, paths []string, visit func(name s
 		case !errors.Is(err, ErrUnknownKind):
 			return err
 		case in.argument < 0:
-			return fmt.Errorf("%s is empty, or is not text: give a log, plain or in gzip", nameOfInput(in.path))
+			return fmt.Errorf("%s is empty, or is not text: give a log, plain or in gzip. Save UTF-16 as UTF-8", nameOfInput(in.path))
 		}
 	}
 	if visited == 0 {
@@ -51,10 +51,10 @@ func (r *Reader) visitText(ctx context.Context, path string, visit func(string, 
 		from = file
 	}
 	text, err := plainText(&meter{ctx: ctx, from: from, reader: r})
-	if err == nil {
-		err = visit(nameOfInput(path), text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", nameOfInput(path), err)
 	}
-	if err != nil && !isEnd(err) {
+	if err := visit(nameOfInput(path), text); err != nil && !isEnd(err) {
 		return fmt.Errorf("%s: %w", nameOfInput(path), err)
 	}
 	return nil

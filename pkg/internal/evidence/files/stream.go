@@ -11,7 +11,10 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/gunzip"
 )
 
 // bufferBytes is small enough to stay in the processor's cache.
@@ -71,22 +74,13 @@ func (g *expansionGuard) Read(buffer []byte) (int, error) {
 
 // plainText undoes compression and encoding.
 func plainText(file *meter) (*bufio.Reader, error) {
-	// The first buffer is small, so that the count of packed bytes does not run ahead.
-	buffered := bufio.NewReader(file)
-	for layer := 1; ; layer++ {
-		if magic, _ := buffered.Peek(2); !bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-			break
-		}
-		if layer > maxGzipLayers {
-			return nil, fmt.Errorf("it has more than %d layers of gzip, which is the limit", maxGzipLayers)
-		}
-		unpacked, err := gzip.NewReader(buffered)
-		if err != nil {
-			return nil, fmt.Errorf("the file is damaged: %w", err)
-		}
-		buffered = bufio.NewReader(&expansionGuard{from: unpacked, packed: file})
+	unpacked, err := gunzip.NewReader(file, func(layer io.Reader) io.Reader { return &expansionGuard{from: layer, packed: file} })
+	if err != nil {
+		return nil, err
 	}
-	text := bufio.NewReaderSize(charset.NewReader(buffered), bufferBytes)
+	// The decoder asks for 4 KiB at a time, and each would be a system call.
+	decoded := transform.NewReader(bufio.NewReaderSize(unpacked, bufferBytes), unicode.BOMOverride(transform.Nop))
+	text := bufio.NewReaderSize(decoded, bufferBytes)
 	start, err := text.Peek(1024)
 	switch {
 	case err != nil && !isEnd(err):
@@ -94,7 +88,7 @@ func plainText(file *meter) (*bufio.Reader, error) {
 	case len(start) == 0:
 		return nil, fmt.Errorf("empty, and so %w", ErrUnknownKind)
 	case isBinary(start):
-		return nil, fmt.Errorf("not text (unpack an archive first), and so %w", ErrUnknownKind)
+		return nil, fmt.Errorf("not text (unpack an archive first, or save UTF-16 as UTF-8), and so %w", ErrUnknownKind)
 	case bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start[:len(start)-1], '\r') >= 0:
 		return bufio.NewReaderSize(returnsAsNewlines{text}, bufferBytes), nil
 	}
@@ -103,7 +97,7 @@ func plainText(file *meter) (*bufio.Reader, error) {
 
 // isBinary lets a log pass that has junk after a sound first line.
 func isBinary(start []byte) bool {
-	first, _, _ := bytes.Cut(start, []byte("\n"))
+	first, _, _ := bytes.Cut(bytes.TrimLeft(start, "\n"), []byte("\n"))
 	hasNul := bytes.IndexByte(bytes.TrimRight(start, "\x00"), 0) >= 0 || start[0] == 0
 	return hasNul && (bytes.IndexByte(first, 0) >= 0 || !utf8.Valid(first))
 }

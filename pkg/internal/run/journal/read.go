@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/charset"
 )
 
 // Entry is a past run.
@@ -65,7 +67,11 @@ func read(path string) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry, err := parse(charset.ToUTF8(content))
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	entry, err := parse(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

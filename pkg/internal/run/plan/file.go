@@ -10,10 +10,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/charset"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 )
 
@@ -83,7 +84,11 @@ func Read(from io.Reader) (*v1.Plan, error) {
 	if len(content) > maxFileBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB, which no plan is", maxFileBytes>>20)
 	}
-	content = bytes.TrimSpace(charset.ToUTF8(content))
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, err
+	}
+	content = bytes.TrimSpace(content)
 	if len(content) == 0 {
 		return nil, errors.New("it is empty")
 	}

@@ -8,7 +8,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 func (o Options) tlsConfig() (*tls.Config, error) {
@@ -48,8 +49,12 @@ func readPEM(flag, path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
 	var plain []byte
-	for _, line := range bytes.FieldsFunc(charset.ToUTF8(content), func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for _, line := range bytes.FieldsFunc(content, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		plain = append(append(plain, bytes.Join(bytes.Fields(line), []byte(" "))...), '\n')
 	}
 	if block, _ := pem.Decode(plain); block == nil {
