@@ -79,7 +79,7 @@ func plainText(file *meter) (*bufio.Reader, error) {
 		return nil, err
 	}
 	// The decoder asks for 4 KiB at a time, and each would be a system call.
-	decoded := transform.NewReader(bufio.NewReaderSize(unpacked, bufferBytes), unicode.BOMOverride(transform.Nop))
+	decoded := transform.NewReader(bufio.NewReaderSize(unpacked, 64<<10), unicode.BOMOverride(transform.Nop))
 	text := bufio.NewReaderSize(decoded, bufferBytes)
 	start, err := text.Peek(1024)
 	switch {

@@ -6,15 +6,11 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 )
 
-var (
-	colourCode = lazily("\x1b\\[[0-9;?]*[A-Za-z]")
-	secrets    = lazily(`(?i)((?:\b|_)(?:password|passwd|pwd|secret|token|api_?key|secret_?(?:access_?)?key)(?:=|\\?": ?)\\?["']?|(?:\b|_)password: |\b(?:bearer|basic) +)([^\s"'\\&@,;/]{4,}[^\s"'\\&@,;]*)`)
-	webToken   = lazily(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
-	inAddress  = lazily(`(://[^/\s:@]*:)[^/\s@]+@`)
-	plainWord  = lazily(`^[a-z]+$|^\d+$`)
-)
+var colourCode = lazily("\x1b\\[[0-9;?]*[A-Za-z]")
 
 // bare takes off what kubectl, a container runtime or a terminal put around a line.
 func bare(line []byte) []byte {
@@ -49,7 +45,7 @@ func presentable(line []byte, around int) string {
 	if around > head+window/2 {
 		words = string(line[:head]) + " ... " + string(line[around-window/2+head:])
 	}
-	words = blank(words[:min(len(words), 4*window)])
+	words = redact.Text(words[:min(len(words), 4*window)])
 	junk := 0
 	words = strings.Map(func(r rune) rune {
 		if r == '\t' {
@@ -67,18 +63,4 @@ func presentable(line []byte, around int) string {
 		words = strings.ToValidUTF8(words[:head+window-3], "") + "..."
 	}
 	return strings.TrimRight(words, " ")
-}
-
-// blank hides what looks like a credential. It cannot know every form of one.
-func blank(words string) string {
-	const hidden = "(hidden)"
-	words = inAddress().ReplaceAllString(webToken().ReplaceAllString(words, hidden), "${1}"+hidden+"@")
-	return secrets().ReplaceAllStringFunc(words, func(found string) string {
-		parts := secrets().FindStringSubmatch(found)
-		isScheme := strings.HasSuffix(parts[1], " ") && !strings.Contains(parts[1], ":")
-		if isScheme && plainWord().MatchString(parts[2]) { // "bearer token", "basic auth"
-			return found
-		}
-		return parts[1] + hidden
-	})
 }

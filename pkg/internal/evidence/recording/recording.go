@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 )
 
 // File is an open recording. It is safe for concurrent use.
@@ -112,10 +113,11 @@ func encode(object evidence.Object) ([]byte, error) {
 		return nil, err
 	}
 	value := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(content)}
-	if value.SetKind(object.Kind); value.GetAPIVersion() == "" || object.Kind == "Event" {
+	value.SetKind(object.Kind)
+	if value.GetAPIVersion() == "" || object.Kind == "Event" {
 		value.SetAPIVersion(apiVersionOf(object.Kind))
 	}
-	withoutSecrets(value)
+	redact.ForRecording(value)
 	annotations := map[string]string{evidence.FormatAnnotation: evidence.Format}
 	if !object.Seen.IsZero() {
 		annotations[evidence.SeenAnnotation] = object.Seen.UTC().Format(time.RFC3339Nano)
@@ -123,12 +125,7 @@ func encode(object evidence.Object) ([]byte, error) {
 	if object.Gone {
 		annotations[evidence.GoneAnnotation] = "true"
 	}
-	// Many tools keep a copy of the whole manifest in an annotation.
-	for name, content := range value.GetAnnotations() {
-		if strings.HasPrefix(name, "deployment.kubernetes.io/") {
-			annotations[name] = content
-		}
-	}
+	maps.Copy(annotations, value.GetAnnotations())
 	value.SetAnnotations(annotations)
 	return json.Marshal(value.Object)
 }
@@ -143,43 +140,4 @@ func apiVersionOf(kind string) string {
 		return version
 	}
 	return "v1"
-}
-
-// withoutSecrets leaves an unknown type only its metadata, as any of its fields may hold a secret.
-func withoutSecrets(value *unstructured.Unstructured) {
-	kind := value.GetKind()
-	isCore := kind == "Pod" || kind == "Node" || kind == "Event" || kind == "Namespace" || kind == "ReplicationController"
-	if group := value.GroupVersionKind().Group; !isCore && (workloadVersions[kind] == "" || strings.Contains(group, ".")) {
-		maps.DeleteFunc(value.Object, func(field string, _ any) bool { return field != "apiVersion" && field != "kind" && field != "metadata" })
-	}
-	if kind == "Pod" || kind == "Event" {
-		value.SetManagedFields(nil)
-	}
-	delete(value.Object, "data")
-	unstructured.RemoveNestedField(value.Object, "status", "images")
-	scrub(value.Object["spec"])
-}
-
-func scrub(value any) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			scrub(item)
-		}
-	case map[string]any:
-		for _, field := range []string{"command", "args", "annotations", "httpHeaders", "volumeAttributes", "options"} {
-			delete(value, field)
-		}
-		variables, _ := value["env"].([]any)
-		for _, variable := range variables {
-			if variable, isMap := variable.(map[string]any); isMap {
-				delete(variable, "value")
-			}
-		}
-		for field, member := range value {
-			if field != "labels" && field != "matchLabels" && field != "nodeSelector" {
-				scrub(member)
-			}
-		}
-	}
 }

@@ -13,14 +13,12 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -84,7 +82,7 @@ func (e *Executor) perform(ctx context.Context, step v1.Action, announce func(pr
 			return v1.ResultFailed, err
 		}
 		// Leaving something relaxed would be worse than a hole in the record.
-		if err := announce(withoutSecrets(next.prior)); err != nil && step.Kind != v1.ActionRestore {
+		if err := announce(redact.ForJournal(next.prior)); err != nil && step.Kind != v1.ActionRestore {
 			return v1.ResultFailed, fmt.Errorf("%w: %w", errUnrecorded, err)
 		}
 		switch err := e.send(ctx, next.request, nil); {
@@ -130,19 +128,6 @@ func (e *Executor) send(ctx context.Context, request kube.Request, into any) err
 		return nil
 	}
 	return json.NewDecoder(response.Body).Decode(into)
-}
-
-// withoutSecrets drops a Secret's values, and its annotations, where tools keep copies of them.
-func withoutSecrets(object *unstructured.Unstructured) json.RawMessage {
-	if object == nil {
-		return nil
-	}
-	if object.GetKind() == "Secret" {
-		object = object.DeepCopy()
-		object.SetAnnotations(nil)
-		delete(object.Object, "data")
-	}
-	return fieldpath.JSON(object)
 }
 
 // Changed reports whether any step has written, or may have.
