@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/demo"
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/incident"
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 )
@@ -22,7 +23,7 @@ func main() {
 	release := flag.String("kubernetes", "", "the release to run, in place of the incident's own")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Stdout, cmp.Or(flag.Arg(0), demos[0].name), *plugins, *release)
+	err := run(ctx, os.Stdout, cmp.Or(flag.Arg(0), demo.All[0].Name), *plugins, *release)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -31,10 +32,10 @@ func main() {
 }
 
 func run(ctx context.Context, out io.Writer, name, plugins, release string) (err error) {
-	index := slices.IndexFunc(demos, func(each demo) bool { return each.name == name })
+	index := slices.IndexFunc(demo.All, func(each demo.Demo) bool { return each.Name == name })
 	if index < 0 {
-		for _, each := range demos {
-			fmt.Fprintf(out, "%-21s %s\n", each.name, each.symptom)
+		for _, each := range demo.All {
+			fmt.Fprintf(out, "%-21s %s\n", each.Name, each.Symptom)
 		}
 		if name == "list" {
 			return nil
@@ -44,7 +45,7 @@ func run(ctx context.Context, out io.Writer, name, plugins, release string) (err
 	if plugins, err = filepath.Abs(plugins); err != nil {
 		return err
 	}
-	release = cmp.Or(release, demos[index].release, lab.Current)
+	release = cmp.Or(release, demo.All[index].Release, lab.Current)
 	fmt.Fprintf(out, "# Starting a throwaway Kubernetes %s control plane, with no kubelets.\n", release)
 	cluster, err := lab.StartWithIssuer(ctx, release, incident.Issuer)
 	if err != nil {
@@ -56,5 +57,5 @@ func run(ctx context.Context, out io.Writer, name, plugins, release string) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, stage.Close()) }()
-	return demos[index].show(ctx, stage, plugins, out)
+	return demo.All[index].Show(ctx, stage, plugins, out)
 }

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -62,8 +61,8 @@ func (c *ControlPlane) path(name string) string { return filepath.Join(c.folder,
 // Bin is a folder with the release's programs.
 func (c *ControlPlane) Bin() string { return c.path("bin") }
 
-// AuditLog is the path of the API server's audit log.
-func (c *ControlPlane) AuditLog() string { return c.path("audit.log") }
+// AuditLog is the API server's.
+func (c *ControlPlane) AuditLog() AuditLog { return AuditLog{c.path("audit.log"), c.Shell(Admin)} }
 
 func (c *ControlPlane) start(ctx context.Context, programs Programs, users []User) error {
 	ports, err := freePorts(ctx, 3)
@@ -154,44 +153,26 @@ func (c *ControlPlane) logTails() string {
 	return tails.String()
 }
 
-// Environment is what a process needs to use the control plane as this user.
-// Programs in the given folders come first.
-func (c *ControlPlane) Environment(user string, folders ...string) []string {
+// Shell uses the control plane as this user. Programs in the given folders come first.
+func (c *ControlPlane) Shell(user string, folders ...string) Shell {
 	path := strings.Join(slices.Concat(folders, []string{c.Bin(), os.Getenv("PATH")}), string(os.PathListSeparator))
-	return []string{"KUBECONFIG=" + c.Kubeconfig(user), "KUBECACHEDIR=" + c.path("cache"), "HOME=" + c.folder, "PATH=" + path}
-}
-
-// Command is kubectl as the administrator.
-func (c *ControlPlane) Command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, filepath.Join(c.Bin(), "kubectl"), args...)
-	command.Env = c.Environment(Admin)
-	return command
+	return Shell{Env: []string{"KUBECONFIG=" + c.Kubeconfig(user), "KUBECACHEDIR=" + c.path("cache"), "HOME=" + c.folder, "PATH=" + path}}
 }
 
 // Kubectl runs kubectl as the administrator, and returns what it printed.
 func (c *ControlPlane) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	command := c.Command(ctx, args...)
-	command.Stdin, command.Stderr = strings.NewReader(stdin), &stderr
-	output, err := command.Output()
-	if err != nil {
-		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &stderr)
-	}
-	return string(output), err
+	return c.Shell(Admin).Kubectl(ctx, stdin, args...)
 }
 
 // Eventually repeats a kubectl command until it succeeds.
 func (c *ControlPlane) Eventually(ctx context.Context, args ...string) error {
-	return Until(ctx, func() error {
-		_, err := c.Kubectl(ctx, "", args...)
-		return err
-	})
+	return c.Shell(Admin).Await(ctx, ".*", args...)
 }
 
-// Until repeats an attempt until it succeeds, and after two minutes returns its last error.
+// Until repeats an attempt until it succeeds, and after three minutes returns its last error.
 func Until(ctx context.Context, attempt func() error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) {
 		last = attempt()
 		return last == nil, nil
 	})

@@ -87,7 +87,12 @@ func (e *Etcd) Start(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, member := range e.Members {
+	return e.AwaitHealthy(ctx, e.Members...)
+}
+
+// AwaitHealthy returns once each of the members has a leader, and serves reads.
+func (e *Etcd) AwaitHealthy(ctx context.Context, members ...*EtcdMember) error {
+	for _, member := range members {
 		if err := Until(ctx, func() error {
 			_, err := e.Ctl(ctx, member, "endpoint", "health")
 			return err
@@ -137,6 +142,11 @@ func (e *Etcd) Flags(prefix string, member *EtcdMember) []string {
 	}
 }
 
+// Shell has no kubeconfig. It has etcd's programs, kubectl, and the plugins in this folder.
+func (e *Etcd) Shell(plugins string) Shell {
+	return Shell{Env: []string{"HOME=" + e.folder, "PATH=" + plugins + string(os.PathListSeparator) + e.Bin}}
+}
+
 // Ctl runs etcdctl against the member, and returns its standard output.
 func (e *Etcd) Ctl(ctx context.Context, member *EtcdMember, args ...string) (string, error) {
 	output, err := exec.CommandContext(ctx, filepath.Join(e.Bin, "etcdctl"), slices.Concat(e.Flags("--", member), args)...).Output()
@@ -145,6 +155,9 @@ func (e *Etcd) Ctl(ctx context.Context, member *EtcdMember, args ...string) (str
 	}
 	return string(output), err
 }
+
+// IsRunning is true from Launch to Kill.
+func (m *EtcdMember) IsRunning() bool { return m.process != nil }
 
 // Kill ends the member's process, so that its ports refuse connections.
 func (m *EtcdMember) Kill() {

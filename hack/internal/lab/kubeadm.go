@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -151,30 +150,21 @@ func (k *Kubeadm) On(ctx context.Context, host int, command ...string) (string, 
 // Logs is the host's /var/log, with kubelet.log and pods/. It can be read while the host is off.
 func (k *Kubeadm) Logs(host int) string { return k.path("host"+strconv.Itoa(host), "log") }
 
-// AuditLog is the path of the audit log of host 1's API server.
-func (k *Kubeadm) AuditLog() string { return filepath.Join(k.Logs(1), "audit", "audit.log") }
+// AuditLog is that of host 1's API server.
+func (k *Kubeadm) AuditLog() AuditLog {
+	return AuditLog{filepath.Join(k.Logs(1), "audit", "audit.log"), k.Shell()}
+}
 
 // Kubeconfig is the path of the administrator's kubeconfig, which works only on the hosts' network.
 func (k *Kubeadm) Kubeconfig() string { return k.path("admin.kubeconfig") }
 
-// Command runs a program on the hosts' network, as the cluster's administrator.
-func (k *Kubeadm) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, "nsenter", append([]string{"--net=/run/netns/" + filepath.Base(k.folder), "--", program}, args...)...)
+// Shell runs programs on the hosts' network, as the cluster's administrator.
+func (k *Kubeadm) Shell() Shell {
 	folders := slices.DeleteFunc([]string{k.Plugins, k.bin, os.Getenv("PATH")}, func(folder string) bool { return folder == "" })
-	command.Env = []string{"KUBECONFIG=" + k.Kubeconfig(), "KUBECACHEDIR=" + k.path("cache"), "HOME=" + k.folder, "PATH=" + strings.Join(folders, ":")}
-	return command
-}
-
-// Kubectl runs kubectl as the administrator, and returns what it printed.
-func (k *Kubeadm) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	command := k.Command(ctx, "kubectl", args...)
-	command.Stdin, command.Stderr = strings.NewReader(stdin), &stderr
-	output, err := command.Output()
-	if err != nil {
-		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &stderr)
+	return Shell{
+		Env:      []string{"KUBECONFIG=" + k.Kubeconfig(), "KUBECACHEDIR=" + k.path("cache"), "HOME=" + k.folder, "PATH=" + strings.Join(folders, ":")},
+		launcher: []string{"nsenter", "--net=/run/netns/" + filepath.Base(k.folder), "--"},
 	}
-	return string(output), err
 }
 
 // Stop powers every host off, and removes the network, the cgroups and the files.

@@ -18,6 +18,11 @@ func BuildPlugins(ctx context.Context, folder string) error {
 	return Build(ctx, folder, ".", commands+"kubectl-fix", commands+"kubectl-why_evicted")
 }
 
+// BuildStandIn builds the program "standin", which runs in pods, into the folder.
+func BuildStandIn(ctx context.Context, folder string) error {
+	return Build(ctx, folder, ".", "github.com/kubectl-fix/kubectl-fix/hack/internal/standin/standin")
+}
+
 // Build builds the programs, as seen from a folder of their module, and copies them into another.
 // It keeps them in the cache, as Go does not link again what is already in place.
 func Build(ctx context.Context, into, from string, programs ...string) error {

@@ -8,9 +8,9 @@ import (
 	"regexp"
 )
 
-// Blocks returns a page's code in this language. It is for tests in a folder of hack.
+// Blocks returns a page's code in this language. It is for tests in a folder of hack/e2e.
 func Blocks(page, language string) (blocks []string, err error) {
-	content, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
+	content, err := os.ReadFile(filepath.Join("..", "..", "..", "docs", page))
 	if err != nil {
 		return nil, err
 	}
