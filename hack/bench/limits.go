@@ -18,6 +18,12 @@ import (
 const apiService = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1beta1.%[1]s, labels: {hangs: "yes"}},
 spec: {group: %[1]s, version: v1beta1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {namespace: default, name: local, port: %[2]d}}}`
 
+func (b *bench) startUp(ctx context.Context) error {
+	return b.compareWithTraffic(ctx,
+		&job{name: "kubectl version --client", command: []string{"kubectl", "version", "--client"}},
+		&job{name: "kubectl-fix --help", command: []string{b.plugin, "--help"}})
+}
+
 // hangingAPIs shows that ten cost one deadline. They read Available, and a proxy holds back their answers.
 func (b *bench) hangingAPIs(ctx context.Context) error {
 	routes := http.NewServeMux()
@@ -52,7 +58,7 @@ func (b *bench) hangingAPIs(ctx context.Context) error {
 		}
 		jobs = append(jobs, j)
 	}
-	if err := b.compare(ctx, jobs...); err != nil {
+	if err := b.compareWithTraffic(ctx, jobs...); err != nil {
 		return err
 	}
 	_, err := b.Kubectl(ctx, "", "delete", "apiservice", "-l", "hangs")
@@ -89,7 +95,7 @@ func (b *bench) longLogs(ctx context.Context) error {
 		}
 		jobs = append(jobs, j)
 	}
-	if err := b.compare(ctx, jobs...); err != nil {
+	if err := b.compareWithTraffic(ctx, jobs...); err != nil {
 		return err
 	}
 	_, err := b.Kubectl(ctx, "", "delete", "pod/loud")

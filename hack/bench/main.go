@@ -1,36 +1,43 @@
 //go:build linux
 
-// Command bench measures the plugin on a real API server, beside the least that each job could cost.
+// Command bench measures the plugins, beside the least that each job could cost or the tool that people would use instead.
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
-
-	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 )
 
+type options struct {
+	plugins string
+	rounds  int
+
+	scale            int
+	holds, onlyFloor bool
+
+	inPods bool
+
+	megabytes, namespaces int
+}
+
 func main() {
-	plugins := flag.String("plugins", "bin", "the folder with the built plugins")
-	scale := flag.Int("scale", 1, "measure again with this many times the 30,000 objects")
-	rounds := flag.Int("rounds", 11, "how often each quick job runs")
-	holds := flag.Bool("hold", false, "keep the cluster until Ctrl-C, for profiling")
-	onlyFloor := flag.Bool("floor", false, "only run the floor, on the cluster of $KUBECONFIG")
+	var o options
+	flag.StringVar(&o.plugins, "plugins", "bin", "the folder with the built plugins")
+	flag.IntVar(&o.rounds, "rounds", 0, "how often each quick job runs (default 11 for scans, 3 for etcd-member, and 5 for why-evicted, which runs five times as many on its cluster)")
+	flag.IntVar(&o.scale, "scale", 1, "scans: measure again with this many times the 30,000 objects")
+	flag.BoolVar(&o.holds, "hold", false, "scans: keep the cluster until Ctrl-C, for profiling")
+	flag.BoolVar(&o.onlyFloor, "floor", false, "scans: only run the floor, on the cluster of $KUBECONFIG")
+	flag.BoolVar(&o.inPods, "kubeadm", false, "etcd-member: measure through pods/exec, on the kubeadm lab")
+	flag.IntVar(&o.megabytes, "megabytes", 1000, "why-evicted: the size of the audit log, or 0 to leave that part out")
+	flag.IntVar(&o.namespaces, "namespaces", 1, "why-evicted: how many namespaces share the pods and events, or 0 to leave that part out")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	var err error
-	if !*onlyFloor {
-		err = run(ctx, &bench{plugin: filepath.Join(*plugins, "kubectl-fix"), rounds: *rounds}, *scale, *holds)
-	} else if api, connectErr := connect(os.Getenv("KUBECONFIG")); connectErr != nil {
-		err = connectErr
-	} else {
-		err = floor(ctx, api)
-	}
+	err := run(ctx, cmp.Or(flag.Arg(0), "scans"), o)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -38,41 +45,29 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, b *bench, scale int, holds bool) (err error) {
-	if b.folder, err = os.MkdirTemp("", "bench"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(b.folder)
-	if b.ControlPlane, err = lab.Start(ctx, lab.Current); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, b.Stop()) }()
-	if scale <= 1 { // these do not depend on it
-		if err := errors.Join(b.startUp(ctx), b.hangingAPIs(ctx), b.longLogs(ctx)); err != nil {
+func run(ctx context.Context, name string, o options) (err error) {
+	if o.onlyFloor {
+		api, err := connect(os.Getenv("KUBECONFIG"))
+		if err != nil {
 			return err
 		}
+		return floor(ctx, api)
 	}
-	api, err := connect(b.Kubeconfig(lab.Admin))
+	if o.rounds < 0 {
+		return fmt.Errorf("-rounds is %d, and cannot be negative", o.rounds)
+	}
+	o.plugins, err = filepath.Abs(o.plugins)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, "\nFilling the cluster.")
-	if err := populate(ctx, api); err != nil {
-		return err
+	switch name {
+	case "scans":
+		return measureScans(ctx, o)
+	case "etcd-member":
+		return measureEtcdMember(ctx, o)
+	case "why-evicted":
+		return measureWhyEvicted(ctx, o)
+	default:
+		return fmt.Errorf("no benchmark is called %q: give scans, etcd-member or why-evicted", name)
 	}
-	if err = b.scans(ctx, api, scale); holds {
-		fmt.Println("KUBECONFIG=" + b.Kubeconfig(lab.Admin))
-		<-ctx.Done()
-	}
-	return err
-}
-
-func (b *bench) kubectl(args ...string) []string {
-	return append([]string{filepath.Join(b.Bin(), "kubectl")}, args...)
-}
-
-func (b *bench) startUp(ctx context.Context) error {
-	return b.compare(ctx,
-		&job{name: "kubectl version --client", command: b.kubectl("version", "--client")},
-		&job{name: "kubectl-fix --help", command: []string{b.plugin, "--help"}})
 }

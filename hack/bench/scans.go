@@ -3,13 +3,58 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 )
+
+// bench is a cluster to measure scans on.
+type bench struct {
+	*lab.ControlPlane
+	plugin, folder string
+	rounds         int
+}
+
+func measureScans(ctx context.Context, o options) (err error) {
+	b := &bench{plugin: filepath.Join(o.plugins, "kubectl-fix"), rounds: cmp.Or(o.rounds, 11)}
+	b.folder, err = os.MkdirTemp("", "bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.folder)
+	b.ControlPlane, err = lab.Start(ctx, lab.Current)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.Stop()) }()
+	if o.scale <= 1 { // these do not depend on it
+		if err := errors.Join(b.startUp(ctx), b.hangingAPIs(ctx), b.longLogs(ctx)); err != nil {
+			return err
+		}
+	}
+	api, err := connect(b.Kubeconfig(lab.Admin))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "\nFilling the cluster.")
+	if err := populate(ctx, api); err != nil {
+		return err
+	}
+	err = b.scans(ctx, api, o.scale)
+	if o.holds {
+		fmt.Println("KUBECONFIG=" + b.Kubeconfig(lab.Admin))
+		<-ctx.Done()
+	}
+	return err
+}
 
 // peers run if they are on PATH.
 var peers = [][]string{{"finalizers"}, {"kor", "finalizer"}, {"finalizer-doctor", "--all"}, {"kubectl-finalizer_doctor", "--all"}}
@@ -21,7 +66,7 @@ func (b *bench) scans(ctx context.Context, api *client, scale int) error {
 		return err
 	}
 	small := b.ownScans(api)
-	if err := b.compare(ctx, slices.Concat(small, others)...); err != nil || scale <= 1 {
+	if err := b.compareWithTraffic(ctx, slices.Concat(small, others)...); err != nil || scale <= 1 {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "\nGrowing it to %d times the objects.\n", scale)
@@ -32,14 +77,14 @@ func (b *bench) scans(ctx context.Context, api *client, scale int) error {
 	for _, each := range idle {
 		each.name, each.before, each.isSlow = each.name+", idle types", nil, true
 	}
-	if err := b.compare(ctx, idle...); err != nil {
+	if err := b.compareWithTraffic(ctx, idle...); err != nil {
 		return err
 	}
 	if others, err = b.otherScans(ctx); err != nil {
 		return err
 	}
 	large := b.ownScans(api)
-	if err := b.compare(ctx, slices.Concat(large, others)...); err != nil {
+	if err := b.compareWithTraffic(ctx, slices.Concat(large, others)...); err != nil {
 		return err
 	}
 	fmt.Println()
@@ -60,11 +105,11 @@ func (b *bench) ownScans(api *client) []*job {
 
 func (b *bench) otherScans(ctx context.Context) ([]*job, error) {
 	types, err := b.Kubectl(ctx, "", "api-resources", "--verbs=list,delete", "-o", "name")
-	jobs := []*job{{name: "kubectl get, every type", command: b.kubectl("get", "-A", strings.Join(strings.Fields(types), ",")), isSlow: true}}
+	jobs := []*job{{name: "kubectl get, every type", command: []string{"kubectl", "get", "-A", strings.Join(strings.Fields(types), ",")}, isSlow: true}}
 	for _, peer := range peers {
 		if _, err := exec.LookPath(peer[0]); err == nil {
 			// Their exit codes tell of what they found.
-			jobs = append(jobs, &job{name: strings.Join(peer, " "), command: peer, check: func([]byte, error) error { return nil }, isSlow: true})
+			jobs = append(jobs, &job{name: strings.Join(peer, " "), command: peer, check: func(lab.Result) error { return nil }, isSlow: true})
 		}
 	}
 	return jobs, err

@@ -3,10 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
 const (
@@ -21,11 +22,32 @@ const (
 	events = 5_000
 )
 
-func onACluster(ctx context.Context, o options) (err error) {
-	plugins, err := filepath.Abs(o.plugins)
-	if err != nil {
-		return err
+func measureWhyEvicted(ctx context.Context, o options) error {
+	o.rounds = cmp.Or(o.rounds, 5)
+	// The log goes first, as a child's peak memory counts that of its parent.
+	if o.megabytes > 0 {
+		if err := onAnAuditLog(ctx, o); err != nil {
+			return err
+		}
 	}
+	if o.namespaces > 0 {
+		return onACluster(ctx, o)
+	}
+	return nil
+}
+
+// prints checks for words that a command prints only if it did its work.
+func prints(proof string) func(lab.Result) error {
+	return func(result lab.Result) error {
+		hasEnded := result.ExitCode == 0 || result.ExitCode == v1.OutcomeInconclusive.ExitCode() // the log's other pods end without a trace
+		if !hasEnded || !strings.Contains(result.Output(), proof) {
+			return fmt.Errorf("want %q, and got\n%s", proof, result)
+		}
+		return nil
+	}
+}
+
+func onACluster(ctx context.Context, o options) (err error) {
 	cluster, err := lab.Start(ctx, lab.Current)
 	if err != nil {
 		return err
@@ -38,11 +60,10 @@ func onACluster(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%d pods and %d events, with -namespaces=%d:\n", pods, events, o.namespaces)
-	kubectl := filepath.Join(cluster.Bin(), "kubectl")
-	return race(ctx, cluster.Environment(lab.Admin, plugins), 5*o.rounds,
-		entrant{"kubectl describe pod", "Terminating", []string{kubectl, "describe", "pod", name, "-n", "team-0"}},
-		entrant{"kubectl why-evicted POD", "scale-down (proven)", []string{kubectl, "why-evicted", name, "-n", "team-0"}},
+	fmt.Printf("\n%d pods and %d events, with -namespaces=%d:\n", pods, events, o.namespaces)
+	return compare(ctx, cluster.Shell(lab.Admin, o.plugins), 5*o.rounds,
+		&job{name: "kubectl describe pod", command: []string{"kubectl", "describe", "pod", name, "-n", "team-0"}, check: prints("Terminating")},
+		&job{name: "kubectl why-evicted POD", command: []string{"kubectl", "why-evicted", name, "-n", "team-0"}, check: prints("scale-down (proven)")},
 	)
 }
 

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 )
 
 const victim = "checkout-7d4b9c6f5-x2x8k"
@@ -26,14 +28,16 @@ func onAnAuditLog(ctx context.Context, o options) error {
 	if err := errors.Join(writeLog(file, o.megabytes*1e6), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	fmt.Printf("An audit log of %d MB:\n", o.megabytes)
-	plugin := []string{filepath.Join(o.plugins, "kubectl-why_evicted"), "--offline", "--from", file.Name()}
-	return race(ctx, os.Environ(), o.rounds,
-		entrant{"grep -F", "alice", []string{"grep", "-F", victim, file.Name()}},
-		entrant{"why-evicted POD", "deleted by alice", append([]string{plugin[0], victim}, plugin[1:]...)},
-		entrant{"why-evicted deploy/NAME", "deleted by alice", append([]string{plugin[0], "deploy/checkout"}, plugin[1:]...)},
-		entrant{"why-evicted -A", "deleted by alice", append([]string{plugin[0], "-A"}, plugin[1:]...)},
-		entrant{"jq", "alice", []string{"jq", "-c", `select(.objectRef.name == "` + victim + `")`, file.Name()}},
+	fmt.Printf("\nAn audit log of %d MB:\n", o.megabytes)
+	why := func(target string) []string {
+		return []string{filepath.Join(o.plugins, "kubectl-why_evicted"), target, "--offline", "--from", file.Name()}
+	}
+	return compare(ctx, lab.Shell{Env: os.Environ()}, o.rounds,
+		&job{name: "grep -F", command: []string{"grep", "-F", victim, file.Name()}, check: prints("alice")},
+		&job{name: "why-evicted POD", command: why(victim), check: prints("deleted by alice")},
+		&job{name: "why-evicted deploy/NAME", command: why("deploy/checkout"), check: prints("deleted by alice")},
+		&job{name: "why-evicted -A", command: why("-A"), check: prints("deleted by alice")},
+		&job{name: "jq", command: []string{"jq", "-c", `select(.objectRef.name == "` + victim + `")`, file.Name()}, check: prints("alice")},
 	)
 }
 
@@ -80,7 +84,8 @@ func writeLog(to io.Writer, size int) error {
 			c, name, hasVictim = call{user: "alice", verb: "delete", resource: "pods", hasBodies: true}, victim, true
 		}
 		n, err := out.WriteString(c.entry(name, at, random.Uint64()))
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return err
 		}
 	}
@@ -89,7 +94,7 @@ func writeLog(to io.Writer, size int) error {
 
 var (
 	settings = strings.TrimSuffix(strings.Repeat(`{"name":"SETTING","value":"0123456789abcdefghijklmnopqrstuvwxyz"},`, 40), ",")
-	kinds    = map[string]string{"pods": "Pod", "nodes": "Node", "deployments": "Deployment", "jobs": "Job"}
+	kindOf   = map[string]string{"pods": "Pod", "nodes": "Node", "deployments": "Deployment", "jobs": "Job"}
 )
 
 // entry has its fields in the API server's order.
@@ -100,7 +105,7 @@ func (c call) entry(name string, at time.Time, id uint64) string {
 		bodies = fmt.Sprintf(`"requestObject":{"metadata":{}},"responseObject":{"kind":%q,"apiVersion":"v1","metadata":{"name":%q,"namespace":"shop","uid":"%x",`+
 			`"creationTimestamp":"2025-03-03T00:00:00Z","ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","name":%q,"uid":"u","controller":true}]},`+
 			`"spec":{"nodeName":"node-1","containers":[{"name":"app","image":"example.com/app:1","env":[%s]}]},"status":{"phase":"Running"}},`,
-			kinds[c.resource], name, id, name[:strings.LastIndex(name, "-")], settings)
+			kindOf[c.resource], name, id, name[:strings.LastIndex(name, "-")], settings)
 	}
 	return fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":%q,"auditID":"%036x","stage":"ResponseComplete","requestURI":"/api/v1/namespaces/shop/%s/%s",`+
 		`"verb":%q,"user":{"username":%q,"uid":"%036[2]x","groups":["system:serviceaccounts","system:authenticated"]},"sourceIPs":["192.0.2.1"],`+
