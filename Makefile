@@ -4,10 +4,11 @@ export GOFLAGS += -trimpath
 # Its cache holds paths, and those of another checkout would escape the exclusions.
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/.lint-cache
 
+BENCH ?= scans
 SCALE ?= 1
 DIST ?= dist
 
-.PHONY: build demo test lint cross bench generate dist
+.PHONY: build demo test test-all lint cross bench generate dist
 
 build:
 	go build -o bin/ ./cmd/...
@@ -15,11 +16,33 @@ build:
 demo: build
 	go run ./hack/demo $(INCIDENT)
 
-# Packages take turns with their clusters. In this order, one that mostly waits runs beside one that
-# needs no cluster yet. -count is there as Go's cache cannot tell that the built plugins changed.
+# RUN=NAME picks one diagnosis. Its own tests are in the folder of that name, without the dashes, unless
+# FOLDERS_NAME says otherwise. Its cluster tests have the name before an underscore: TestEtcdMember_Node_WhatItTests.
+FOLDERS_triage = pkg/internal/run/triage
+FOLDERS_why-evicted = pkg/internal/diagnose/eviction pkg/cmd/whyevicted
+FOLDERS = $(or $(FOLDERS_$(RUN)),pkg/internal/diagnose/$(subst -,,$(RUN)))
+NAMED = Test(\w+_)?$(subst -,,$(RUN))_
+CLUSTER_PACKAGES = $(sort $(dir $(shell grep -liE '^func $(NAMED)' ./hack/e2e/*/*_test.go)))
+# Packages take turns with their clusters. -count is there as Go's cache cannot tell that the built plugins changed.
+CLUSTER_TEST = go test -p 2 -count 1 -timeout 45m
+
+# All but hack/e2e needs no cluster and no root.
 test:
-	go test -p 2 -count 1 -timeout 45m ./hack/demo ./hack/install ./hack/e2e ./pkg/... ./hack/...
+ifeq ($(RUN),)
+	go test ./pkg/... $$(go list ./hack/... | grep -v /hack/e2e/)
 	go -C hack/release test ./...
+else
+	$(if $(wildcard $(FOLDERS:=/*_test.go)),,$(error RUN=$(RUN) is no diagnosis with tests: there are none in $(FOLDERS)))
+	go test $(FOLDERS:%=./%/...)
+endif
+
+# In this order, a package that mostly waits runs beside one that needs no cluster yet.
+test-all: test
+ifeq ($(RUN),)
+	$(CLUSTER_TEST) ./hack/e2e/demo ./hack/e2e/install ./hack/e2e/...
+else
+	$(if $(CLUSTER_PACKAGES),$(CLUSTER_TEST) -run '(?i)^$(NAMED)' $(CLUSTER_PACKAGES),@echo '$(RUN) has no cluster tests.')
+endif
 	@go run ./hack/kubeadmcheck
 
 lint:
@@ -33,8 +56,9 @@ lint:
 cross:
 	go -C hack/release run . compile
 
-bench: build
-	go run ./hack/bench -scale $(SCALE)
+# BENCH is scans, etcd-member or why-evicted. PLUGINS is a folder of built plugins, to measure in place of this checkout's.
+bench: $(if $(PLUGINS),,build)
+	go run ./hack/bench -plugins '$(or $(PLUGINS),bin)' -scale $(SCALE) $(BENCH_FLAGS) $(BENCH)
 
 generate:
 	go run ./hack/generate
