@@ -49,7 +49,8 @@ func (p *parser) feedJSON(data []byte, endsLine bool) error {
 			if b <= ' ' || b == ',' {
 				continue
 			}
-			if p.recordLine = p.line; b != '{' && b != '[' {
+			p.recordLine = p.line
+			if b != '{' && b != '[' {
 				return p.count(p.text(data[i:], stamp{}))
 			}
 			p.json = &jsonDocument{}
@@ -90,7 +91,8 @@ func (p *parser) jsonByte(b byte) error {
 // stringItem reads a list of lines, such as `--query events[].message` makes.
 func (p *parser) stringItem(b byte) error {
 	d := p.json
-	if d.item = append(d.item, b); d.inString {
+	d.item = append(d.item, b)
+	if d.inString {
 		return nil
 	}
 	quoted := append([]byte{'"'}, d.item...)
@@ -117,7 +119,8 @@ func (p *parser) openJSON(b byte) error {
 	}
 	key := d.envelope[max(0, len(d.envelope)-len(`"logEvents":`)):]
 	opensList := b == '[' && d.itemDepth == 0 && (d.depth == 1 || (d.depth == 2 && listKey.Match(key)))
-	if d.keep(b); opensList {
+	d.keep(b)
+	if opensList {
 		d.itemDepth, d.list = d.depth, append([]byte{}, key...)
 	}
 	return nil
@@ -158,7 +161,8 @@ func (p *parser) endJSONList(d *jsonDocument) error {
 // abandonJSON gives up on a document that was cut off. Its complete items have been read.
 func (p *parser) abandonJSON() error {
 	d := p.json
-	if p.json = nil; d == nil {
+	p.json = nil
+	if d == nil {
 		return nil
 	}
 	if d.list != nil && len(d.item) == 0 {

@@ -64,7 +64,8 @@ func (p *parser) parse(file *meter) error {
 		if err != nil {
 			return err
 		}
-		if isLineStart = !isPiece; isEnd(readErr) {
+		isLineStart = !isPiece
+		if isEnd(readErr) {
 			return p.finish(errors.Is(readErr, io.ErrUnexpectedEOF) && len(line) == 0)
 		}
 		if len(p.summary.Kinds) == 0 && p.summary.SkippedLines > maxPreamble {
@@ -88,7 +89,8 @@ func (p *parser) finish(lostItsEnd bool) error {
 
 // piece takes part of a very long line, which only a JSON list may be.
 func (p *parser) piece(piece []byte) error {
-	if piece = bytes.TrimPrefix(piece, byteOrderMark); p.json == nil && len(trimEnd(piece)) > 0 && !opensJSON.Match(piece) {
+	piece = bytes.TrimPrefix(piece, byteOrderMark)
+	if p.json == nil && len(trimEnd(piece)) > 0 && !opensJSON.Match(piece) {
 		return errTooLong
 	}
 	return p.feedJSON(piece, false)

@@ -167,7 +167,8 @@ func (p *parser) endList(kind string) error {
 	p.kindless = nil
 	for _, item := range items {
 		err := errUnreadable
-		if p.recordLine = item.line; kind != "" {
+		p.recordLine = item.line
+		if kind != "" {
 			err = p.objectOfKind(kind, item.content)
 		}
 		if err = p.countLines(err, 1); err != nil {

@@ -75,7 +75,8 @@ func (p *parser) consoleLog(line []byte, outer stamp) bool {
 	if match == nil {
 		return false
 	}
-	if outer = p.withPrefix(outer, match[1]); outer.time.IsZero() {
+	outer = p.withPrefix(outer, match[1])
+	if outer.time.IsZero() {
 		return false
 	}
 	columns := strings.Split(string(match[2]), "\t") // a logger's name may come first

@@ -67,7 +67,8 @@ func (p *parser) feedYAML(line []byte) (belongs bool, err error) {
 
 func (p *parser) endYAMLItem() error {
 	item := p.yaml.item
-	if p.yaml.item = nil; len(item) == 0 {
+	p.yaml.item = nil
+	if len(item) == 0 {
 		return nil
 	}
 	return p.yamlRecord(item)

@@ -35,7 +35,8 @@ type scanner struct {
 // take reads one line, and reports whether the rest can be left unread.
 func (s *scanner) take(line []byte) (isDone bool) {
 	if count, isTrace := omission(line); count > 0 {
-		if s.number += count; !isTrace {
+		s.number += count
+		if !isTrace {
 			s.ordinary += count
 		}
 		return false

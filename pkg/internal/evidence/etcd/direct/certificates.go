@@ -19,7 +19,8 @@ func (o Options) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authority) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authority) {
 			return nil, fmt.Errorf("--etcd-cacert: %s holds no certificate", o.CACert)
 		}
 	}

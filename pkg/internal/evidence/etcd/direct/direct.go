@@ -46,7 +46,8 @@ func New(options Options) (*Client, error) {
 		scheme = "https://"
 	}
 	options.Endpoints = lists.Unique(lists.Map(options.Endpoints, func(endpoint string) string {
-		if endpoint = strings.TrimSuffix(strings.TrimSpace(endpoint), "/"); !strings.Contains(endpoint, "://") {
+		endpoint = strings.TrimSuffix(strings.TrimSpace(endpoint), "/")
+		if !strings.Contains(endpoint, "://") {
 			return scheme + endpoint
 		}
 		return endpoint
