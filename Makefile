@@ -61,7 +61,7 @@ bench: $(if $(PLUGINS),,build)
 	go run ./hack/bench -plugins '$(or $(PLUGINS),bin)' -scale $(SCALE) $(BENCH_FLAGS) $(BENCH)
 
 generate:
-	go run ./hack/generate
+	go run ./pkg/internal/cli/generate
 	go -C hack/release run . templates
 
 dist:

@@ -5,7 +5,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/fix"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
 )
 
@@ -13,5 +13,5 @@ import (
 // code. If ctx ends during a repair, Run restores whatever it has relaxed
 // before it returns.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return cli.Fix(ctx, args, terminal.Streams{In: stdin, Out: stdout, Err: stderr})
+	return fix.Plugin{}.Run(ctx, args, terminal.Streams{In: stdin, Out: stdout, Err: stderr})
 }

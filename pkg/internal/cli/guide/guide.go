@@ -137,7 +137,7 @@ func (g *Guide) Confirm(ctx context.Context, report *v1.Report, risks []v1.Risk)
 			return err
 		}
 		if answer != string(name) {
-			return fmt.Errorf("you did not accept %s (%s)", name, risk.Meaning(name))
+			return fmt.Errorf("you did not accept %s (%s)", name, risk.Summary(name))
 		}
 	}
 	place := report.Cluster.Name + " at " + report.Cluster.Server

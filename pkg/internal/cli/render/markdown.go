@@ -94,15 +94,18 @@ func (t ticket) findings(findings []v1.Finding) {
 
 func markdownReport(report *v1.Report, style Style) *page {
 	t := ticket{&page{Style: style}}
-	command := strings.TrimSuffix("kubectl fix "+report.Scope.Command, " "+v1.CommandTriage)
+	command := "kubectl fix"
+	if !style.Wording.IsOverview {
+		command += " " + report.Scope.Command
+	}
 	t.printf("## %s: %s\n", inert(installed.Follow(command)), report.Outcome)
-	t.bullets([]string{"Cluster: " + clusterName(report.Cluster) + asCaptured(report.Scope), "Scope: " + scopeName(report.Scope), "Time: " + style.Now.UTC().Format(time.RFC3339)})
+	t.bullets([]string{"Cluster: " + clusterName(report.Cluster) + asCaptured(report.Scope), "Scope: " + style.scopeName(report.Scope), "Time: " + style.Now.UTC().Format(time.RFC3339)})
 	if report.Etcd != nil {
 		t.heading("etcd")
 		t.table(memberTable(report.Etcd, true))
 		t.printf("\n%s.", quorumLine(report.Etcd.Quorum))
 	}
-	if report.Scope.Command == v1.CommandTriage {
+	if style.Wording.IsOverview {
 		t.causes(report.Findings)
 	} else {
 		t.findings(report.Findings)
@@ -119,12 +122,12 @@ func markdownReport(report *v1.Report, style Style) *page {
 		t.gapCommands(report.Gaps)
 	}
 	t.heading("Outcome")
-	t.printf("%s", inert(strings.Join(verdict(report), " ")))
+	t.printf("%s", inert(strings.Join(style.verdict(report), " ")))
 	if report.Next != "" {
 		t.paragraph()
 		t.code("", report.Next)
 	}
-	for _, line := range afterword(report) {
+	for _, line := range style.afterword(report) {
 		t.printf("\n%s", inert(line))
 	}
 	return t.page

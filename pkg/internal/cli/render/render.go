@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 )
 
 // Format is a value of -o.
@@ -51,6 +52,8 @@ type Style struct {
 	Colour bool
 	// Width is the terminal's. Without one it is 0, and nothing is wrapped.
 	Width int
+	// Wording is that of the diagnosis whose report is printed.
+	Wording diagnosis.Wording
 }
 
 // Report prints a whole report.
@@ -62,7 +65,7 @@ func Report(out io.Writer, report *v1.Report, style Style) error {
 		return markdownReport(report, style).flush(out)
 	default:
 		p := &page{Style: style}
-		if report.Scope.Command == v1.CommandTriage {
+		if style.Wording.IsOverview {
 			p.causes(report)
 			p.paragraph()
 			p.cluster(report)

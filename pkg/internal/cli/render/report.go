@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -11,7 +10,6 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -176,102 +174,14 @@ func (p *page) conclusion(report *v1.Report) {
 	p.gaps(report.Gaps)
 	p.paragraph()
 	c := map[int]colour{0: green, 1: red, 4: red, 5: yellow, 6: red}[report.Outcome.ExitCode()]
-	for _, line := range verdict(report) {
+	for _, line := range p.verdict(report) {
 		p.line(c, line)
 		c = plain
 	}
 	if report.Next != "" {
 		p.command("  ", report.Next)
 	}
-	for _, line := range afterword(report) {
+	for _, line := range p.afterword(report) {
 		p.line(plain, line)
-	}
-}
-
-// verdict ends by leading to the next command, if there is one.
-func verdict(report *v1.Report) []string {
-	var lines []string
-	lead := "To repair:"
-	switch report.Outcome {
-	case v1.OutcomeHealthy:
-		lines = []string{"No problems found in " + scopeName(report.Scope) + "."}
-		if report.Scope.Command == "undo" {
-			lines = []string{"Nothing of run " + report.Scope.Name + " is left to undo."}
-		}
-	case v1.OutcomeAbsent:
-		lines = []string{"Absent: " + scopeName(report.Scope) + " does not exist, and left nothing behind."}
-		if report.Scope.Command == "autoscaler" {
-			lines = []string{"Absent: no cluster-autoscaler is installed in this cluster."}
-		} else if report.Scope.Name == "" {
-			lines = []string{"Absent: nothing is stuck in " + scopeName(report.Scope) + "."}
-		}
-	case v1.OutcomeInconclusive:
-		lines = []string{"Inconclusive: no problems found in " + scopeName(report.Scope) + ", but not everything could be read."}
-		if model.HasProblems(report.Findings) {
-			lines = []string{"Inconclusive: the cause is not known. Nothing was changed."}
-		}
-	case v1.OutcomeProblems:
-		lines = []string{rehearsalSummary(report.Steps) + "Nothing was changed."}
-		if report.Scope.Command == v1.CommandTriage {
-			lines = []string{triageVerdict(report)}
-		}
-	case v1.OutcomeRefused:
-		lines = []string{"Refused: " + report.Message + ".", "Nothing was changed."}
-	case v1.OutcomeSaved:
-		lines, lead = []string{"Saved " + scopeName(report.Scope) + " as " + text.Some(report.Scope.Files) + "."}, "To read it:"
-	case v1.OutcomeRepaired:
-		lines = []string{"Repaired and verified."}
-	case v1.OutcomeIncomplete:
-		lines, lead = []string{"Incomplete: " + strings.ReplaceAll(report.Message, "\n", "; ") + ".", "Some changes were made."}, "To see where things stand:"
-	default:
-		lines = []string{"Error: " + report.Message + "."}
-	}
-	if report.Next != "" {
-		lines[len(lines)-1] += " " + lead
-	}
-	return lines
-}
-
-func afterword(report *v1.Report) []string {
-	lines := lists.Unique(lists.Filter(lists.Map(report.Findings, func(finding v1.Finding) string { return finding.Advice }), func(advice string) bool { return advice != "" }))
-	if report.Scope.Command == v1.CommandTriage {
-		lines = nil
-	}
-	if report.Run != nil {
-		lines = append([]string{"This run is " + report.Run.ID + installed.Follow(" in `kubectl fix history`.")}, lines...)
-	}
-	lines = append(lines, report.Notes...)
-	if report.Scope.Command == v1.CommandTriage && report.Outcome == v1.OutcomeHealthy {
-		lines = append(lines, installed.Follow("For a pod that died, try `kubectl why-evicted`; for a custom resource that makes no progress, `kubectl fix operator TYPE/NAME`."))
-	}
-	return lines
-}
-
-func scopeName(scope v1.Scope) string {
-	switch {
-	case scope.Name != "" && scope.Type == "":
-		return scope.Command + " " + scope.Name
-	case scope.Command == "etcd-member":
-		return "etcd's membership"
-	case scope.Command == "autoscaler":
-		return "cluster-autoscaler"
-	case scope.Command == "node":
-		return "the cluster's nodes"
-	case scope.Command == "apiservice":
-		return "the aggregated APIs"
-	case scope.Name != "":
-		return scope.Type + "/" + scope.Name
-	case scope.AllNamespaces && scope.Type == "":
-		return "the whole cluster"
-	case scope.AllNamespaces:
-		return scope.Type + " in the whole cluster"
-	case scope.Type != "":
-		return scope.Type + " (namespace " + scope.Namespace + ")"
-	case scope.Command == "crashloop" && len(scope.Files) > 0 && scope.CapturedAt.IsZero():
-		return text.Some(scope.Files)
-	case scope.Command == "crashloop" || scope.Command == "irsa":
-		return "namespace " + scope.Namespace
-	default:
-		return "namespace " + scope.Namespace + " and the cluster-scoped objects"
 	}
 }

@@ -95,7 +95,7 @@ func remarks(report *v1.Report, folds bool) []remark {
 	}
 	if report.Run == nil {
 		for _, name := range risk.Union(risks) {
-			all = append(all, remark{yellow, fmt.Sprintf("Risk %s: %s.", name, risk.Meaning(name))})
+			all = append(all, remark{yellow, fmt.Sprintf("Risk %s: %s.", name, risk.Summary(name))})
 		}
 	}
 	return lists.Unique(all)

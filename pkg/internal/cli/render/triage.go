@@ -102,7 +102,7 @@ func (t ticket) causes(findings []v1.Finding) {
 	}
 }
 
-func triageVerdict(report *v1.Report) string {
+func (s Style) overviewVerdict(report *v1.Report) string {
 	roots := lists.Filter(report.Findings, func(finding v1.Finding) bool { return finding.CausedBy == "" })
-	return fmt.Sprintf("%s in %s. Nothing was changed.", text.Count(len(roots), "root cause"), scopeName(report.Scope))
+	return fmt.Sprintf("%s in %s. Nothing was changed.", text.Count(len(roots), "root cause"), s.scopeName(report.Scope))
 }

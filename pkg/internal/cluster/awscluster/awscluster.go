@@ -73,7 +73,7 @@ type served struct {
 // ServedIssuer is the API server's own word. It is empty for the default, which AWS could not reach.
 func (c *Cluster) ServedIssuer(ctx context.Context) (string, error) {
 	found := c.served.Get(func() (s served) {
-		s.err = c.From.Fetch(ctx, discoveryPath, &s)
+		s.err = source.Optional(c.From).Fetch(ctx, discoveryPath, &s)
 		return s
 	})
 	if strings.Contains(found.Issuer, "//kubernetes.default") {

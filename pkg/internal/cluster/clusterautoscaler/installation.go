@@ -60,7 +60,7 @@ func Find(ctx context.Context, from source.Source, inventory *workload.Inventory
 	refs := lists.Map(lists.Filter(all, isAutoscaler), func(w workload.Workload) v1.ObjectRef { return w.Ref })
 	for _, in := range lists.Unique([]string{metav1.NamespaceSystem, cmp.Or(namespace, metav1.NamespaceSystem)}) {
 		if !isComplete { // which is a gap already
-			_ = source.Each(ctx, from, source.Query{Type: source.Deployments, Namespace: in}, func(deployment *appsv1.Deployment) {
+			_ = source.Each(ctx, source.Optional(from), source.Query{Type: source.Deployments, Namespace: in}, func(deployment *appsv1.Deployment) {
 				if _, isOne := containerIn(&deployment.Spec.Template.Spec); isOne {
 					refs = append(refs, source.Deployments.Ref(deployment))
 				}

@@ -49,7 +49,7 @@ func Visit(ctx context.Context, own source.Source, others []source.Other, gaps *
 }
 
 func uidOf(ctx context.Context, from source.Source) string {
-	namespace, err := source.Get[metav1.PartialObjectMetadata](ctx, from, source.Namespaces.Named("", metav1.NamespaceSystem))
+	namespace, err := source.Get[metav1.PartialObjectMetadata](ctx, source.Optional(from), source.Namespaces.Named("", metav1.NamespaceSystem))
 	if err != nil {
 		return ""
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -81,8 +82,7 @@ func (i *Installation) Traces(ctx context.Context, from source.Source, gaps *sou
 			gaps.Note(v1.Gap{What: text.Place(ref), Reason: v1.GapUndecidable, Detail: "its status has a format that is not known here"})
 		}
 	}
-	events := source.Query{Type: source.Events, Namespace: ref.Namespace, Fields: "reason=DeleteUnregistered"}
-	gaps.Add(events.String(), source.Each(ctx, from, events, func(event *corev1.Event) { traces.Removals = append(traces.Removals, event) }))
+	traces.Removals = events.NewIndex(from, gaps).List(ctx, events.Selection{Namespace: ref.Namespace, Reason: "DeleteUnregistered"})
 	return traces
 }
 

@@ -49,7 +49,7 @@ type Search struct {
 	from      source.Source
 	gaps      *source.Gaps
 	inventory *workload.Inventory
-	policy    memo.Value[*rbac.Policy]
+	roles     *rbac.Reviewer
 	leases    memo.Value[leaseList]
 	releases  memo.Map[string, string]
 	manager   memo.Value[[]string]
@@ -57,8 +57,8 @@ type Search struct {
 }
 
 // NewSearch returns a search that has read nothing yet.
-func NewSearch(from source.Source, gaps *source.Gaps, inventory *workload.Inventory) *Search {
-	return &Search{from: from, gaps: gaps, inventory: inventory}
+func NewSearch(from source.Source, gaps *source.Gaps, inventory *workload.Inventory, roles *rbac.Reviewer) *Search {
+	return &Search{from: from, gaps: gaps, inventory: inventory, roles: roles}
 }
 
 // Find answers the question.
@@ -92,7 +92,7 @@ func (s *Search) find(ctx context.Context, question Question) Verdict {
 	var verdict Verdict
 	switch {
 	case len(candidates) > 0:
-		verdict = judge(question, candidates, s.loadPolicy(ctx).Complete)
+		verdict = judge(question, candidates, s.roles.Policy(ctx).Complete)
 	case lease.isFresh:
 		verdict = Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Likely}
 	case !complete:
@@ -113,14 +113,10 @@ func (s *Search) find(ctx context.Context, question Question) Verdict {
 	return verdict
 }
 
-func (s *Search) loadPolicy(ctx context.Context) *rbac.Policy {
-	return s.policy.Get(func() *rbac.Policy { return rbac.Load(ctx, s.from, s.gaps) })
-}
-
 // candidates returns the workloads that show a sign, likeliest first, and
 // those that run with nothing but a wildcard to their name.
 func (s *Search) candidates(ctx context.Context, question Question, marks *signs) (found []candidate, bystanders []v1.ObjectRef, complete bool) {
-	policy := s.loadPolicy(ctx)
+	policy := s.roles.Policy(ctx)
 	workloads, complete := s.inventory.All(ctx)
 	workloads, complete = slices.Clone(workloads), complete && policy.Complete
 	for _, query := range podQueries(policy.Concerned(question.Type, question.Namespace), marks.row) {
@@ -172,7 +168,7 @@ func (s *Search) helmRelease(ctx context.Context, of source.Type) string {
 		return ""
 	}
 	return s.releases.Get(of.String(), func() string {
-		definition, err := source.Get[metav1.PartialObjectMetadata](ctx, s.from, source.Definitions.Named("", of.String()))
+		definition, err := source.Get[metav1.PartialObjectMetadata](ctx, source.Optional(s.from), source.Definitions.Named("", of.String()))
 		if err != nil {
 			return ""
 		}

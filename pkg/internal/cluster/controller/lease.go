@@ -60,7 +60,7 @@ func (s *Search) read(lease *coordinationv1.Lease) leaseSign {
 // stopped. Many clusters do not show that Lease, so its absence means nothing.
 func (s *Search) ControllerManager(ctx context.Context) []string {
 	return s.manager.Get(func() []string {
-		lease, err := source.Get[coordinationv1.Lease](ctx, s.from, source.Leases.Named(metav1.NamespaceSystem, "kube-controller-manager"))
+		lease, err := source.Get[coordinationv1.Lease](ctx, source.Optional(s.from), source.Leases.Named(metav1.NamespaceSystem, "kube-controller-manager"))
 		if err != nil {
 			return nil
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
@@ -41,8 +42,8 @@ type grant struct {
 
 const accountPrefix = source.AccountPrefix
 
-// Load reads all roles and bindings.
-func Load(ctx context.Context, from source.Source, gaps *source.Gaps) *Policy {
+// load reads all roles and bindings. It returns the error of each type that could not be read.
+func load(ctx context.Context, from source.Source) (*Policy, map[source.Type]error) {
 	var roles, clusterRoles []*rbacv1.Role
 	var bindings, clusterBindings []*rbacv1.RoleBinding
 	var errs [4]error
@@ -61,13 +62,15 @@ func Load(ctx context.Context, from source.Source, gaps *source.Gaps) *Policy {
 			clusterBindings, errs[i] = source.All[rbacv1.RoleBinding](ctx, from, query)
 		}
 	})
-	policy := Join(slices.Concat(roles, clusterRoles), slices.Concat(bindings, clusterBindings))
+	unread := map[source.Type]error{}
 	for i, err := range errs {
-		if gaps.Add(types[i].String(), err) {
-			policy.Complete = false
+		if err != nil {
+			unread[types[i]] = err
 		}
 	}
-	return policy
+	policy := Join(slices.Concat(roles, clusterRoles), slices.Concat(bindings, clusterBindings))
+	policy.Complete = len(unread) == 0
+	return policy, unread
 }
 
 // Join makes a policy. Roles and bindings without a namespace are cluster-wide.
@@ -120,7 +123,7 @@ func (p *Policy) Access(account Account, to source.Type, namespace string) Acces
 				namesType := slices.ContainsFunc(rule.Resources, func(resource string) bool {
 					return resource == rbacv1.ResourceAll || strings.Split(resource, "/")[0] == to.Resource
 				})
-				writes := applies && has(rule.APIGroups, to.Group) && has(rule.Resources, to.Resource) && (has(rule.Verbs, "update") || has(rule.Verbs, "patch"))
+				writes := applies && mayWriteSome(rule, to)
 				access.MayWrite = access.MayWrite || writes
 				access.IsSpecific = access.IsSpecific || (writes && namesGroup)
 				access.KnowsType = access.KnowsType || (namesGroup && namesType)
@@ -130,8 +133,20 @@ func (p *Policy) Access(account Account, to source.Type, namespace string) Acces
 	return access
 }
 
-func has(values []string, wanted string) bool {
-	return slices.Contains(values, wanted) || slices.Contains(values, "*")
+// mayWriteSome also holds for a rule that is limited to some objects of the type.
+func mayWriteSome(rule rbacv1.PolicyRule, of source.Type) bool {
+	rule.ResourceNames = nil
+	return covers(rule, source.Permission{Verb: "update", Group: of.Group, Resource: of.Resource}) ||
+		covers(rule, source.Permission{Verb: "patch", Group: of.Group, Resource: of.Resource})
+}
+
+func covers(rule rbacv1.PolicyRule, permission source.Permission) bool {
+	wanted := rbacv1.PolicyRule{Verbs: []string{permission.Verb}, APIGroups: []string{permission.Group}, Resources: []string{permission.Resource}}
+	if permission.Name != "" {
+		wanted.ResourceNames = []string{permission.Name}
+	}
+	isCovered, _ := validation.Covers([]rbacv1.PolicyRule{rule}, []rbacv1.PolicyRule{wanted})
+	return isCovered
 }
 
 // Concerned returns the named accounts that may write the type, or have a role that names it.

@@ -22,12 +22,33 @@ const RemedyGrant = "grant-permission"
 type Reviewer struct {
 	from   source.Source
 	gaps   *source.Gaps
-	policy memo.Value[*Policy]
+	loaded memo.Value[loadedPolicy]
+}
+
+type loadedPolicy struct {
+	*Policy
+	unread map[source.Type]error
 }
 
 // NewReviewer returns a reviewer that has read nothing yet.
 func NewReviewer(from source.Source, gaps *source.Gaps) *Reviewer {
-	return &Reviewer{from: from, gaps: gaps}
+	return &Reviewer{from: source.Optional(from), gaps: gaps} // reviews and roles each make up for the other
+}
+
+func (r *Reviewer) load(ctx context.Context) loadedPolicy {
+	return r.loaded.Get(func() loadedPolicy {
+		policy, unread := load(ctx, r.from)
+		return loadedPolicy{policy, unread}
+	})
+}
+
+// Policy returns all roles and bindings. Those that cannot be read are gaps.
+func (r *Reviewer) Policy(ctx context.Context) *Policy {
+	loaded := r.load(ctx)
+	for of, err := range loaded.unread {
+		r.gaps.Add(of.String(), err)
+	}
+	return loaded.Policy
 }
 
 // Lacking returns the permissions that are not granted. That is proven by
@@ -39,7 +60,7 @@ func (r *Reviewer) Lacking(ctx context.Context, wanted []source.Permission) ([]s
 		if err == nil {
 			return !isAllowed
 		}
-		policy := r.policy.Get(func() *Policy { return Load(ctx, r.from, &source.Gaps{}) })
+		policy := r.load(ctx)
 		switch {
 		case policy.Allows(permission):
 			return false
@@ -55,12 +76,7 @@ func (r *Reviewer) Lacking(ctx context.Context, wanted []source.Permission) ([]s
 
 // Allows evaluates the roles.
 func (p *Policy) Allows(permission source.Permission) bool {
-	_, subresource, _ := strings.Cut(permission.Resource, "/")
-	matches := func(rule rbacv1.PolicyRule) bool {
-		return has(rule.Verbs, permission.Verb) && has(rule.APIGroups, permission.Group) &&
-			(has(rule.Resources, permission.Resource) || slices.Contains(rule.Resources, "*/"+subresource)) &&
-			(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, permission.Name))
-	}
+	matches := func(rule rbacv1.PolicyRule) bool { return covers(rule, permission) }
 	for _, subject := range append(permission.Groups(), permission.User) {
 		for _, granted := range p.grants[subject] {
 			if (granted.namespace == "" || granted.namespace == permission.Namespace) && slices.ContainsFunc(granted.rules, matches) {

@@ -75,7 +75,7 @@ func (i *Inventory) Describe(ctx context.Context, w Workload) Owner {
 // is no gap: it still gives its pods a name.
 func (i *Inventory) Owner(ctx context.Context, ref v1.ObjectRef) Owner {
 	return i.owners.Get(ref, func() Owner {
-		object, err := source.Get[templatedObject](ctx, i.from, ref)
+		object, err := source.Get[templatedObject](ctx, source.Optional(i.from), ref)
 		if err != nil || (ref.UID != "" && string(object.Metadata.UID) != ref.UID) {
 			return Owner{Ref: ref, Meta: &metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
 		}

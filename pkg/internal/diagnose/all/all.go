@@ -1,4 +1,4 @@
-// Package all lists the repairs. A new one is one package, and one line here.
+// Package all lists the diagnoses. A new one is one package, and one line here.
 package all
 
 import (
@@ -13,14 +13,14 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/operator"
 )
 
-// Repairs are the subcommands of `kubectl fix`, in the order of its help.
-var Repairs = []diagnosis.Repair{
-	finalizers.Repair,
-	etcdmember.Repair,
-	node.Repair,
-	apiservice.Repair,
-	crashloop.Repair,
-	operator.Repair,
-	autoscaler.Repair,
-	irsa.Repair,
+// Definitions are the subcommands of `kubectl fix`, in the order of its help.
+var Definitions = []*diagnosis.Definition{
+	finalizers.Definition,
+	etcdmember.Definition,
+	node.Definition,
+	apiservice.Definition,
+	crashloop.Definition,
+	operator.Definition,
+	autoscaler.Definition,
+	irsa.Definition,
 }

@@ -3,7 +3,6 @@ package apiservice
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +10,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
@@ -18,12 +18,12 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-// Repair is `kubectl fix apiservice`.
-var Repair = diagnosis.Repair{
-	Name:      "apiservice",
-	Arguments: "[NAME]",
-	Subjects:  []string{"apiservice", "apiservices", "apiservice.apiregistration.k8s.io", "apiservices.apiregistration.k8s.io"},
-	Short:     "Find out why an aggregated API fails, and repair it",
+// Definition is `kubectl fix apiservice`.
+var Definition = &diagnosis.Definition{
+	Name:        "apiservice",
+	MistakenFor: []string{"metrics", "metrics-server"},
+	Symptom:     "`unable to retrieve the complete list of server APIs`; HPAs show `<unknown>`",
+	Short:       "Find out why an aggregated API fails, and repair it",
 	Long: `Calls every aggregated API, as you and as an ordinary user: one can read
 Available and still fail. It follows a failure down to the Service, the pods,
 their log, the certificate and the version, and shows what that breaks.`,
@@ -32,35 +32,35 @@ their log, the certificate and the version, and shows what that breaks.`,
 
   # Repair one, guided
   kubectl fix apiservice v1beta1.metrics.k8s.io --apply`,
-	Remedies: aggregated.Remedies,
+	Wording: diagnosis.Wording{Scope: diagnosis.Always("the aggregated APIs")},
+	Target: diagnosis.Target{
+		Usage: "[NAME]",
+		Words: []string{"apiservice", "apiservices", "apiservice.apiregistration.k8s.io", "apiservices.apiregistration.k8s.io"},
+	},
+	Keep:     redact.Keep{RunningLogs: true}, // an API's server can run and still fail
+	Codes:    aggregated.Codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Layer: diagnosis.LayerAPIs, Target: func(finding v1.Finding) []string { return []string{finding.Subject.Name} }},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelAPIs, Target: func(finding v1.Finding) []string { return []string{finding.Subject.Name} }},
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
-	selector, err := labels.Parse(request.Scope.Selector)
-	if err != nil {
-		return diagnosis.Result{}, fmt.Errorf("--selector: %w", err)
-	}
-	gaps, name := &source.Gaps{}, request.Scope.Name
-	apis := crash.NewInspector(from, gaps, request.Commands).APIs
+func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
+	name, apis := env.Scope.Name, aggregated.NewInspector(env)
 	survey := apis.Survey(ctx, func(api *metav1.ObjectMeta) bool {
 		isNamed := name == "" || name == api.Name || name == aggregated.VersionOf(v1.ObjectRef{Name: api.Name}).Group
-		return isNamed && selector.Matches(labels.Set(api.Labels))
+		return isNamed && env.Selector.Matches(labels.Set(api.Labels))
 	})
 	result := diagnosis.Result{Absent: name != "" && survey.Complete && len(survey.Called)+len(survey.Local) == 0}
 	var crashes []v1.Finding
-	if len(survey.Findings) > 0 && request.Scope.Command != v1.CommandTriage { // which has them as findings of their own
-		// These only add to what is found, so what cannot be read of them is no gap.
-		inspector := crash.NewInspector(from, &source.Gaps{}, request.Commands)
-		inspector.APIs = apis
-		crashes = inspector.Explain(ctx, inspector.Scan(ctx, source.Query{}, 0))
+	if len(survey.Findings) > 0 && !env.InTriage { // which has them as findings of their own
+		inspector := crash.NewInspector(env.Aside())
+		inspector.APIs, inspector.MinAge = apis, 0
+		crashes = inspector.ExplainAll(ctx, source.Query{})
 	}
 	for _, finding := range survey.Findings {
 		result.Findings = append(result.Findings, withCrashes(apis.WithEffects(ctx, finding), crashes))
 	}
 	switch {
-	case len(result.Findings) > 0 || len(gaps.List()) > 0 || result.Absent || request.Scope.Command != "apiservice":
+	case env.InTriage || len(result.Findings) > 0 || len(env.Gaps.List()) > 0 || result.Absent:
 	case len(survey.Called) > 0:
 		result.Notes = []string{"Called " + text.Names(survey.Called) + "."}
 	case name != "":
@@ -68,7 +68,6 @@ func diagnose(ctx context.Context, from source.Source, request diagnosis.Request
 	default:
 		result.Notes = []string{"There is no aggregated API."}
 	}
-	result.Gaps = gaps.List()
 	return result, nil
 }
 
@@ -78,7 +77,7 @@ func withCrashes(api v1.Finding, crashes []v1.Finding) v1.Finding {
 	for _, found := range crashes {
 		if found.CausedBy == api.ID {
 			victims = append(victims, found.Subject)
-		} else if api.Workload != nil && found.Subject.UID == api.Workload.UID && !diagnosis.IsUnexplained(found) {
+		} else if api.Workload != nil && found.Subject.UID == api.Workload.UID && !crash.IsUnexplained(found) {
 			api.Evidence = append(slices.Clone(api.Evidence), found.Summary)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/podrole"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
@@ -25,19 +26,12 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const (
-	remedyStart        = "start-autoscaler"
-	remedyTagGroups    = "tag-groups"
-	remedyScope        = "scope-discovery"
-	remedyEditFlag     = "edit-flag"
-	remedyRepairRival  = "repair-other-cluster"
-	remedyGrantActions = "grant-actions"
-)
-
-// Repair is `kubectl fix autoscaler`.
-var Repair = diagnosis.Repair{
-	Name:  "autoscaler",
-	Short: "Check cluster-autoscaler's version, discovery and credentials",
+// Definition is `kubectl fix autoscaler`.
+var Definition = &diagnosis.Definition{
+	Name:        "autoscaler",
+	MistakenFor: []string{"cluster-autoscaler"},
+	Symptom:     "cluster-autoscaler crashes, or removes another cluster's nodes",
+	Short:       "Check cluster-autoscaler's version, discovery and credentials",
 	Long: `Finds cluster-autoscaler wherever it runs, and checks its version against the
 cluster's. On AWS it also checks which groups its flags take, whether any belong to
 another cluster, its credentials, and its role's permissions. AWS is read with --aws
@@ -50,19 +44,22 @@ or from saved output, and is never changed: the plugin prints the command for th
 
   # Run the version that fits the cluster
   kubectl fix autoscaler --apply --remedy match-version`,
-	Remedies: append([]string{
-		addon.RemedyMatchVersion, addon.RemedyUpgrade, remedyStart, remedyTagGroups, remedyScope, remedyEditFlag, remedyRepairRival, remedyGrantActions,
-	}, podrole.Remedies()...),
-	TakesAWS:    true,
-	TakesOthers: true,
-	Diagnose:    diagnose,
-	Triage:      &diagnosis.Triage{Layer: diagnosis.LayerCloud, Target: func(v1.Finding) []string { return nil }},
+	Wording: diagnosis.Wording{
+		Scope:  diagnosis.Always("cluster-autoscaler"),
+		Absent: diagnosis.Always("Absent: no cluster-autoscaler is installed in this cluster."),
+	},
+	Target:   diagnosis.Target{IsAgeless: true},
+	Flags:    podrole.Flags,
+	Needs:    []diagnosis.Need{diagnosis.NeedsAWS, diagnosis.NeedsSavedAWS, diagnosis.NeedsOtherClusters},
+	Keep:     redact.Union(podrole.Keep, clusterautoscaler.Keep),
+	Codes:    slices.Concat(addon.Codes, codes),
+	Borrowed: podrole.Codes,
+	Diagnose: diagnose,
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelCloud},
 }
 
 type diagnoser struct {
 	*podrole.Checker
-	from       source.Source
-	gaps       *source.Gaps
 	neighbours []clusterautoscaler.Neighbour
 	// managed are the groups that this cluster's own autoscalers say they have.
 	managed []clusterautoscaler.Traced
@@ -76,19 +73,18 @@ type review struct {
 	findings []v1.Finding
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (result diagnosis.Result, err error) {
-	gaps := &source.Gaps{}
-	d := &diagnoser{Checker: podrole.New(from, request, gaps), from: from, gaps: gaps}
-	if d.neighbours, err = clusterautoscaler.Visit(ctx, from, request.Others, gaps); err != nil {
+func diagnose(ctx context.Context, env *diagnosis.Env) (result diagnosis.Result, err error) {
+	d := &diagnoser{Checker: podrole.New(env)}
+	if d.neighbours, err = clusterautoscaler.Visit(ctx, d.Source, d.Others, d.Gaps); err != nil {
 		return result, err
 	}
-	installations := clusterautoscaler.Find(ctx, from, d.Inventory, gaps, request.Scope.Namespace)
-	if len(installations) > 1 && request.Scope.RoleARN != "" {
+	installations := clusterautoscaler.Find(ctx, d.Source, d.Workloads, d.Gaps, d.Scope.Namespace)
+	if len(installations) > 1 && d.Scope.RoleARN != "" {
 		return result, errors.New("--role-arn is for one service account, and the cluster has several autoscalers: use `kubectl fix irsa` on one")
 	}
 	for _, installation := range lists.Filter(installations, (*clusterautoscaler.Installation).IsOnAWS) {
 		d.managed = append(d.managed, clusterautoscaler.Traced{
-			Installation: installation, Traces: installation.Traces(ctx, from, gaps), Place: installation.Place(d.Cluster.Nodes(ctx).Region),
+			Installation: installation, Traces: installation.Traces(ctx, d.Source, d.Gaps), Place: installation.Place(d.Cluster.Nodes(ctx).Region),
 		})
 	}
 	for _, installation := range installations {
@@ -100,7 +96,7 @@ func diagnose(ctx context.Context, from source.Source, request diagnosis.Request
 	}
 	rivals, err := d.rivals(ctx)
 	result.Findings = lists.Distinct(append(result.Findings, rivals...), func(finding v1.Finding) string { return finding.ID })
-	result.Gaps, result.Notes, result.Absent = gaps.List(), lists.Unique(d.notes), len(installations) == 0
+	result.Notes, result.Absent = lists.Unique(d.notes), len(installations) == 0
 	return result, err
 }
 
@@ -148,7 +144,7 @@ func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash) {
 		}
 	}
 	var server uint
-	if types, err := r.from.Types(ctx); !r.gaps.Add("the cluster's version", err) {
+	if types, err := r.Source.Types(ctx); !r.Gaps.Add("the cluster's version", err) {
 		server = types.Minor
 	}
 	verdict, isKnown := addon.Judge(r.Container, log.Version(), server)
@@ -156,7 +152,7 @@ func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash) {
 		verdict.Name, verdict.Reason = addon.Autoscaler, "the image "+r.Container.Image+" is not one that is known here"
 	}
 	if r.Version = verdict.Version; verdict.Fit == addon.Unknown {
-		r.gaps.Note(verdict.Gap(text.Place(r.Ref)))
+		r.Gaps.Note(verdict.Gap(text.Place(r.Ref)))
 	}
 	if !verdict.IsMismatch() {
 		return

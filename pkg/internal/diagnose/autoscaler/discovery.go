@@ -44,7 +44,7 @@ func (r *review) checkDiscovery(ctx context.Context, self *clusterautoscaler.Tra
 	flags := r.Discovery()
 	r.checkOldPods()
 	if doubt := flags.Doubt(); doubt != "" {
-		r.gaps.Note(v1.Gap{What: "which groups " + text.Place(r.Ref) + " takes", Reason: v1.GapUndecidable, Detail: doubt})
+		r.Gaps.Note(v1.Gap{What: "which groups " + text.Place(r.Ref) + " takes", Reason: v1.GapUndecidable, Detail: doubt})
 		return
 	}
 	if faults := flags.Faults(); len(faults) > 0 {
@@ -56,7 +56,7 @@ func (r *review) checkDiscovery(ctx context.Context, self *clusterautoscaler.Tra
 		return
 	}
 	if flags.IsUnscoped() || len(s.where(foreign, flags.Takes)) > 0 {
-		self.ReadLog(ctx, r.from, r.gaps, r.Installation)
+		self.ReadLog(ctx, r.Source, r.Gaps, r.Installation)
 	}
 	if !r.checkScope(self.Traces, s) {
 		r.checkUnregistered(self.Traces)
@@ -136,7 +136,7 @@ func (r *review) checkScope(traces clusterautoscaler.Traces, s *survey) bool {
 		}
 	default:
 		if len(doubtful) > 0 {
-			r.gaps.Note(v1.Gap{What: "whose groups " + names(doubtful) + " are", Reason: v1.GapUndecidable, Detail: describe(doubtful)[0] + ": tag it, or give --cluster-name"})
+			r.Gaps.Note(v1.Gap{What: "whose groups " + names(doubtful) + " are", Reason: v1.GapUndecidable, Detail: describe(doubtful)[0] + ": tag it, or give --cluster-name"})
 		}
 		return false
 	}

@@ -103,7 +103,7 @@ func (d *diagnoser) survey(ctx context.Context, place aws.Place, listed []cluste
 	})
 	if s.isKnown && len(unseen) > 0 {
 		s.isKnown = false
-		d.gaps.Note(v1.Gap{What: "the autoscaler's groups", Reason: v1.GapElsewhere, Detail: fmt.Sprintf(
+		d.Gaps.Note(v1.Gap{What: "the autoscaler's groups", Reason: v1.GapElsewhere, Detail: fmt.Sprintf(
 			"its status lists %s, which the evidence from AWS lacks: is that incomplete, or of another account or region?",
 			text.Some(lists.Map(unseen, func(status clusterautoscaler.GroupStatus) string { return status.Name })))})
 	}

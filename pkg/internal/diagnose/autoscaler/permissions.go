@@ -90,7 +90,7 @@ func (r *review) checkPermissions(ctx context.Context, chain podrole.Chain, s *s
 			case found.Answer == iam.Denied:
 				lacks = append(lacks, found)
 			case found.Answer == iam.Undecided && each.severity != v1.SeverityInfo:
-				r.gaps.Note(v1.Gap{What: fmt.Sprintf("whether role %s may %s", role.Name(), each.action), Reason: v1.GapUndecidable, Detail: found.Reason})
+				r.Gaps.Note(v1.Gap{What: fmt.Sprintf("whether role %s may %s", role.Name(), each.action), Reason: v1.GapUndecidable, Detail: found.Reason})
 			}
 		}
 		if len(lacks) > 0 {

@@ -40,7 +40,7 @@ func (d *diagnoser) rivals(ctx context.Context) (findings []v1.Finding, err erro
 // claims is the evidence that the other autoscaler takes this cluster's groups.
 func (d *diagnoser) claims(ctx context.Context, s *survey, context string, theirs clusterautoscaler.Traced) ([]string, v1.Confidence) {
 	if doubt := theirs.Discovery().Doubt(); doubt != "" {
-		d.gaps.Note(v1.Gap{What: "context " + context + ": which groups its autoscaler takes", Reason: v1.GapUndecidable, Detail: doubt})
+		d.Gaps.Note(v1.Gap{What: "context " + context + ": which groups its autoscaler takes", Reason: v1.GapUndecidable, Detail: doubt})
 	}
 	takes := func(g aws.Group) bool {
 		return slices.ContainsFunc(theirs.Discoveries(), func(flags clusterautoscaler.Discovery) bool { return flags.Takes(g) })

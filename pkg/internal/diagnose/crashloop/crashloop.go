@@ -4,24 +4,25 @@ package crashloop
 import (
 	"context"
 	"errors"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const name = "crashloop"
-
-// Repair is `kubectl fix crashloop`.
-var Repair = diagnosis.Repair{
-	Name:        name,
-	Arguments:   "[POD | TYPE/NAME]",
-	DefaultType: source.Pods.Resource,
-	ReadsAnyLog: true,
+// Definition is `kubectl fix crashloop`.
+var Definition = &diagnosis.Definition{
+	Name:        "crashloop",
+	MistakenFor: []string{"pod", "pods", "crashloopbackoff", "deploy", "deployment"},
+	Symptom:     "A pod is in `CrashLoopBackOff`",
 	Short:       "Find the cause behind a crash loop",
 	Long: `Reads the crashed container's log from its start, finds the first fatal error,
 and checks that suspicion against the cluster: a failing API, a version that
@@ -36,55 +37,60 @@ namespace.`,
 
   # A saved log, with no cluster
   kubectl fix crashloop --from crash.log --offline`,
-	Remedies: crash.Remedies,
+	Wording:  diagnosis.Wording{Scope: scopeName},
+	Target:   diagnosis.Target{Usage: "[POD | TYPE/NAME]", DefaultType: source.Pods.Resource},
+	Needs:    []diagnosis.Need{diagnosis.NeedsProgramLogs},
+	Codes:    slices.Concat(crash.Codes, addon.Codes),
+	Borrowed: aggregated.Codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Layer: diagnosis.LayerContainers, IsNamespaced: true, ListsPods: true, Target: diagnosis.TargetSubject},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelContainers, IsNamespaced: true, Pods: crash.Scan, Target: diagnosis.TargetSubject},
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
-	minAge, err := request.MinAge()
-	if err != nil {
-		return diagnosis.Result{}, err
+func scopeName(scope v1.Scope) string {
+	if len(scope.Files) > 0 && scope.CapturedAt.IsZero() && !scope.AllNamespaces {
+		return text.Some(scope.Files)
 	}
-	gaps, scope := &source.Gaps{}, request.Scope
-	inspector := crash.NewInspector(from, gaps, request.Commands)
-	inspector.Given = request.Scanned
-	// Triage does not: a healthy cluster has single restarts, above all during a rollout.
-	inspector.DoubtsFirstRestarts = scope.Command == name
+	return diagnosis.OnlyTheNamespace(scope)
+}
+
+func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
+	scope, inspector := env.Scope, crash.NewInspector(env)
+	// A healthy cluster has single restarts, above all during a rollout.
+	inspector.DoubtsFirstRestarts = !env.InTriage
+	var err error
 	var result diagnosis.Result
 	switch {
-	case scope.Offline && len(request.Scanned) > 0 && scope.Name != "":
+	case scope.Offline && len(env.ProgramLogs) > 0 && scope.Name != "":
 		return result, errors.New("--offline cannot look a target up: give only the log")
 	case scope.Name != "":
-		if result, err = target(ctx, inspector, request); err != nil {
+		if result, err = target(ctx, inspector, env); err != nil {
 			return result, err
 		}
-	case len(request.Scanned) == 0:
-		result.Findings = inspector.Explain(ctx, inspector.Scan(ctx, source.Query{Namespace: scope.Namespace, Labels: scope.Selector}, minAge))
+	case len(env.ProgramLogs) == 0:
+		result.Findings = inspector.ExplainAll(ctx, source.Query{Namespace: scope.Namespace, Labels: scope.Selector})
 		// A mistyped -n must not read as a healthy namespace.
 		if scope.Namespace != "" && len(result.Findings) == 0 {
-			_, err := source.Get[metav1.PartialObjectMetadata](ctx, from, source.Namespaces.Named("", scope.Namespace))
+			_, err := source.Get[metav1.PartialObjectMetadata](ctx, env.Source, source.Namespaces.Named("", scope.Namespace))
 			if result.Absent = source.IsAbsent(err); result.Absent {
 				result.Notes = []string{"There is no namespace " + scope.Namespace + "."}
 			}
 		}
 	}
 	if len(result.Findings) == 0 {
-		for _, log := range request.Scanned {
+		for _, log := range env.ProgramLogs {
 			result.Findings = append(result.Findings, inspector.ExplainLog(ctx, log)...)
 		}
 		result.Findings = lists.Distinct(result.Findings, func(finding v1.Finding) string { return finding.ID })
 	}
-	result.Gaps = gaps.List()
 	return result, nil
 }
 
-func target(ctx context.Context, inspector *crash.Inspector, request diagnosis.Request) (diagnosis.Result, error) {
-	named, err := inspector.Inventory.Target(ctx, request.Scope)
+func target(ctx context.Context, inspector *crash.Inspector, env *diagnosis.Env) (diagnosis.Result, error) {
+	named, err := env.Workloads.Target(ctx, env.Scope)
 	if err != nil || named.Object == nil {
 		result := diagnosis.Result{Absent: named.IsAbsent}
-		if named.IsAbsent && source.TypeOf(named.Ref).Is(source.Pods) && len(request.Scanned) == 0 {
-			result.Notes = []string{"If that pod has been replaced, name its workload, or ask why it went: " + request.Commands.On("why-evicted", named.Ref)}
+		if named.IsAbsent && source.TypeOf(named.Ref).Is(source.Pods) && len(env.ProgramLogs) == 0 {
+			result.Notes = []string{"If that pod has been replaced, name its workload, or ask why it went: " + env.Commands.On("why-evicted", named.Ref)}
 		}
 		return result, err
 	}

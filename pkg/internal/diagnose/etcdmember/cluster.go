@@ -146,13 +146,13 @@ func (d *diagnoser) owner(ctx context.Context, member *etcd.Member) *nodes.Owner
 	if owner := nodes.OfEtcd(d.nodes, target, id, d.Commands); owner != nil && (!owner.IsProvider || !d.isDirect()) {
 		return owner // a provider's etcd is out of reach, so --etcd-endpoints means another one
 	}
-	if _, err := source.Get[metav1.PartialObjectMetadata](ctx, d.from, source.Namespaces.Named("", "openshift-etcd")); err == nil {
+	if _, err := source.Get[metav1.PartialObjectMetadata](ctx, d.Source, source.Namespaces.Named("", "openshift-etcd")); err == nil {
 		return nodes.OpenShift("the namespace openshift-etcd exists")
 	}
 	if len(d.pods) > 0 || d.isDirect() {
 		return nil
 	}
-	if types, err := d.from.Types(ctx); err == nil {
+	if types, err := d.Source.Types(ctx); err == nil {
 		return nodes.OfVersion(types.Version)
 	}
 	return nil
@@ -186,7 +186,7 @@ func (d *diagnoser) ownedElsewhere(ctx context.Context) []v1.Finding {
 func (d *diagnoser) withoutAccess(ctx context.Context) []v1.Finding {
 	owner := d.owner(ctx, nil)
 	if d.wasAskedFor() && (owner == nil || !owner.IsProvider) {
-		d.gaps.Add("etcd", errors.New("no pod in kube-system gives access to it: give --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"))
+		d.Gaps.Add("etcd", errors.New("no pod in kube-system gives access to it: give --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"))
 	}
 	if owner != nil {
 		return d.ownedElsewhere(ctx)

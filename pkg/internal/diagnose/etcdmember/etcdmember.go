@@ -11,8 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
@@ -20,28 +22,11 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const (
-	command = "etcd-member"
-
-	remedyWait            = "wait"
-	remedyRevive          = "revive-member"
-	remedyPromote         = "promote-learner"
-	remedyRetire          = "retire"
-	remedyRemove          = "remove-member"
-	remedyRemoveUnsaved   = "remove-member-without-snapshot"
-	remedyCleanUp         = "clean-up"
-	remedyClearAlarm      = "clear-alarm"
-	remedyRestore         = "restore-snapshot"
-	remedyJoinReplacement = "join-replacement"
-	remedyFollowOwner     = "follow-owner"
-	remedyInvestigate     = "investigate"
-)
-
-// Repair is `kubectl fix etcd-member`.
-var Repair = diagnosis.Repair{
-	Name:      command,
-	Arguments: "[NAME | HEX-ID]",
-	Short:     "Remove a dead etcd member, so that a replacement can join",
+// Definition is `kubectl fix etcd-member`.
+var Definition = &diagnosis.Definition{
+	Name:    "etcd-member",
+	Symptom: "A control-plane node cannot be replaced; `kubeadm join` fails at etcd",
+	Short:   "Remove a dead etcd member, so that a replacement can join",
 	Long: `Asks every etcd member how it is, and removes one that is dead, after a
 snapshot and never at the cost of the quorum. It needs only a kubeconfig: it
 runs etcdctl in a surviving etcd pod. For external etcd, or when the API server
@@ -55,15 +40,26 @@ is down, give the --etcd flags.`,
   # Without an API server
   kubectl fix etcd-member --etcd-endpoints https://127.0.0.1:2379 \
     --etcd-cacert ca.crt --etcd-cert client.crt --etcd-key client.key`,
-	Remedies: []string{
-		remedyWait, remedyRevive, remedyPromote, remedyRetire, remedyRemove, remedyRemoveUnsaved, remedyCleanUp,
-		remedyClearAlarm, remedyRestore, remedyJoinReplacement, remedyFollowOwner, remedyInvestigate,
+	Wording: diagnosis.Wording{
+		Scope: diagnosis.Always("etcd's membership"),
+		IfUnreachable: "If etcd has lost its quorum, no API server can answer: " +
+			"ask etcd itself, with --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key",
 	},
-	Subjects:  []string{"member", "etcdmember", "node"},
-	TakesEtcd: true,
-	Diagnose:  diagnose,
-	Triage:    &diagnosis.Triage{Layer: diagnosis.LayerEtcd, Target: targetOf},
+	Target: diagnosis.Target{
+		Usage: "[NAME | HEX-ID]", Words: []string{"member", "etcdmember", "node"},
+		CompleteFrom: "nodes", CompleteLabels: "node-role.kubernetes.io/control-plane",
+		Unlabelled: "etcd's members", IsAgeless: true,
+	},
+	Needs:    []diagnosis.Need{diagnosis.NeedsEtcd},
+	Keep:     redact.Union(etcd.Keep, nodes.Keep, keepClusterStatus),
+	Codes:    codes,
+	Diagnose: diagnose,
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelEtcd, IsFoundation: true, Target: targetOf},
 }
+
+var keepClusterStatus = redact.Keep{ConfigMapKeys: []func(name, key string) bool{func(name, key string) bool {
+	return name == "kubeadm-config" && key == "ClusterStatus"
+}}}
 
 func targetOf(finding v1.Finding) []string {
 	if finding.Subject.Kind == "EtcdMember" && finding.Subject.UID != "" {
@@ -74,9 +70,7 @@ func targetOf(finding v1.Finding) []string {
 
 // diagnoser is the state of one run.
 type diagnoser struct {
-	diagnosis.Request
-	from source.Source
-	gaps source.Gaps
+	*diagnosis.Env
 
 	nodes []*corev1.Node
 	pods  []*etcd.Pod
@@ -86,8 +80,8 @@ type diagnoser struct {
 	cluster       *etcd.Cluster
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
-	d := &diagnoser{Request: request, from: from}
+func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
+	d := &diagnoser{Env: env}
 	d.readKubernetes(ctx)
 	var result diagnosis.Result
 	var err error
@@ -97,10 +91,9 @@ func diagnose(ctx context.Context, from source.Source, request diagnosis.Request
 	} else if d.cluster, err = etcd.Survey(ctx, d.Etcd, routes); err == nil {
 		result, err = d.examine(ctx)
 	} else if !d.isDirect() {
-		d.gaps.Add("etcd, through pods/exec in kube-system", err)
+		d.Gaps.Add("etcd, through pods/exec in kube-system", err)
 		result.Findings, err = d.ownedElsewhere(ctx), nil
 	}
-	result.Gaps = d.gaps.List()
 	return result, err
 }
 
@@ -108,24 +101,24 @@ func (d *diagnoser) isDirect() bool { return len(d.Etcd.Endpoints()) > 0 }
 
 // wasAskedFor is false in a scan of everything, where an etcd that is not in
 // this cluster's pods is no part of the cluster.
-func (d *diagnoser) wasAskedFor() bool { return d.Scope.Command == command }
+func (d *diagnoser) wasAskedFor() bool { return !d.InTriage }
 
 func (d *diagnoser) readKubernetes(ctx context.Context) {
 	var errs [3]error
 	parallel.Each(len(errs), func(i int) {
 		switch i {
 		case 0:
-			d.nodes, errs[i] = source.All[corev1.Node](ctx, d.from, source.Query{Type: source.Nodes})
+			d.nodes, errs[i] = source.All[corev1.Node](ctx, d.Source, source.Query{Type: source.Nodes})
 		case 1:
-			d.pods, errs[i] = etcd.Pods(ctx, d.from)
+			d.pods, errs[i] = etcd.Pods(ctx, d.Source)
 		default:
-			d.clusterStatus, errs[i] = readClusterStatus(ctx, d.from)
+			d.clusterStatus, errs[i] = readClusterStatus(ctx, d.Source)
 		}
 	})
 	d.knowsNodes = errs[0] == nil
 	for i, what := range []string{"nodes", "pods in kube-system", "configmap/kubeadm-config in kube-system"} {
 		if !errors.Is(errs[i], source.ErrNoCluster) {
-			d.gaps.Add(what, errs[i])
+			d.Gaps.Add(what, errs[i])
 		}
 	}
 }

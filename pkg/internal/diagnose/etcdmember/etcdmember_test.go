@@ -23,7 +23,15 @@ func (d disk) Endpoints() []string                                    { return d
 func (d disk) Room(context.Context, etcd.Route, int64) (int64, error) { return d.free, nil }
 func (disk) SnapshotPlace(etcd.Route) string                          { return "here" }
 
-var noKubernetes = source.Unreachable{Reason: source.ErrNoCluster}
+// newEnv has no Kubernetes.
+func newEnv(t *testing.T, scope v1.Scope, reader etcd.Reader) *diagnosis.Env {
+	t.Helper()
+	env, err := diagnosis.NewEnv(source.Unreachable{Reason: source.ErrNoCluster}, diagnosis.Request{Scope: scope, Evidence: diagnosis.Evidence{Etcd: reader}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return env
+}
 
 type state struct {
 	isLearner bool
@@ -39,8 +47,8 @@ func removalsOffered(t *testing.T, states []state, free int64) [][]v1.Remedy {
 	}
 	offered := make([][]v1.Remedy, len(states))
 	for i, member := range cluster.Members {
-		request := diagnosis.Request{Scope: v1.Scope{Command: command, Name: member.Name}, Etcd: disk{endpoints: []string{"any"}, free: free}}
-		d := &diagnoser{Request: request, from: noKubernetes, clusterStatus: &clusterStatus{}, cluster: cluster}
+		env := newEnv(t, v1.Scope{Name: member.Name}, disk{endpoints: []string{"any"}, free: free})
+		d := &diagnoser{Env: env, clusterStatus: &clusterStatus{}, cluster: cluster}
 		result, err := d.examine(t.Context())
 		if err != nil {
 			t.Fatal(err)
@@ -110,10 +118,12 @@ func TestNoSnapshotIsOfferedWithoutRoom(t *testing.T) {
 }
 
 func TestEtcdOutOfSightIsAGapOnlyWhenAskedFor(t *testing.T) {
-	for asked, gaps := range map[string]int{command: 1, "": 0} {
-		result, err := diagnose(t.Context(), noKubernetes, diagnosis.Request{Scope: v1.Scope{Command: asked}, Etcd: disk{}})
-		if err != nil || len(result.Findings) > 0 || len(result.Gaps) != gaps {
-			t.Errorf("for the command %q: %+v, %v", asked, result, err)
+	for inTriage, gaps := range map[bool]int{false: 1, true: 0} {
+		env := newEnv(t, v1.Scope{}, disk{})
+		env.InTriage = inTriage
+		result, err := diagnose(t.Context(), env)
+		if err != nil || len(result.Findings) > 0 || len(env.Gaps.List()) != gaps {
+			t.Errorf("in triage %t: %+v, %v, %v", inTriage, result, env.Gaps.List(), err)
 		}
 	}
 }

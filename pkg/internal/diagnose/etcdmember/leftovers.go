@@ -95,8 +95,8 @@ func (d *diagnoser) staleEntries(removed *etcd.Member) []string {
 
 // isAbandoned is true of a mirror pod that no kubelet stands behind. kubeadm takes its address for a member's.
 func (d *diagnoser) isAbandoned(ctx context.Context, pod *etcd.Pod) bool {
-	pulse, err := nodes.TakePulse(ctx, d.from, pod.Node, d.node(pod.Node))
-	return !d.gaps.Add("the Lease of node/"+pod.Node, err) && d.knowsNodes && pod.IsMirror && !pulse.IsAlive
+	pulse, err := nodes.TakePulse(ctx, d.Source, pod.Node, d.node(pod.Node))
+	return !d.Gaps.Add("the Lease of node/"+pod.Node, err) && d.knowsNodes && pod.IsMirror && !pulse.IsAlive
 }
 
 func dropPod(pod *etcd.Pod) v1.Action { return action.ForceDelete(pod.Ref, pod.Node, "") }

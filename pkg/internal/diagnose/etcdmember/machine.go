@@ -34,7 +34,7 @@ func (d *diagnoser) downFor(node *corev1.Node) time.Duration {
 	if nodes.IsReady(node) {
 		return 0
 	}
-	return d.from.Now().Sub(nodes.Readiness(node).LastTransitionTime.Time)
+	return d.Source.Now().Sub(nodes.Readiness(node).LastTransitionTime.Time)
 }
 
 // isStacked reports whether etcd runs in this very cluster's pods. Only then
@@ -66,9 +66,9 @@ func (d *diagnoser) machineOf(ctx context.Context, member *etcd.Member) machine 
 	case node == nil:
 		return machine{isLost: true, evidence: "its Node has been deleted"}
 	}
-	now, name := d.from.Now(), "node/"+node.Name
-	pulse, err := nodes.TakePulse(ctx, d.from, node.Name, node)
-	d.gaps.Add("the Lease of "+name, err)
+	now, name := d.Source.Now(), "node/"+node.Name
+	pulse, err := nodes.TakePulse(ctx, d.Source, node.Name, node)
+	d.Gaps.Add("the Lease of "+name, err)
 	found := machine{node: node, isNew: now.Sub(node.CreationTimestamp.Time) < settled && pulse.IsAlive, evidence: name + " is Ready"}
 	if !nodes.IsReady(node) {
 		found.isLost = d.downFor(node) >= settled && !found.isNew

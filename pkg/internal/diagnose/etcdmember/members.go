@@ -131,7 +131,7 @@ func (d *diagnoser) offerRemoval(ctx context.Context, finding *v1.Finding, membe
 	}
 	for _, err := range obstacles {
 		if finding.Evidence = append(finding.Evidence, err.Error()); !errors.Is(err, etcd.ErrNoRoom) {
-			d.gaps.Add("the free space for a snapshot", err)
+			d.Gaps.Add("the free space for a snapshot", err)
 		}
 	}
 	offer(remedyRemoveUnsaved, "remove the member, with no snapshot", append(risks, v1.RiskNoSnapshot), d.removal(member, survivors[0]))

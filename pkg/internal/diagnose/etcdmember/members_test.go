@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
@@ -30,8 +29,8 @@ func TestAScanOffersToRemoveOnlyAMemberThatDoesNotAnswer(t *testing.T) {
 			{Listed: etcd.Listed{ID: 2}, Health: v1.MemberHealthy},
 			{Listed: etcd.Listed{ID: 3, IsLearner: c.isLearner}, Health: c.health, Status: etcd.Status{RaftIndex: c.raftIndex}},
 		}}
-		request := diagnosis.Request{Etcd: disk{endpoints: []string{"any"}, free: 1 << 40}}
-		result, err := (&diagnoser{Request: request, from: noKubernetes, clusterStatus: &clusterStatus{}, cluster: cluster}).examine(t.Context())
+		env := newEnv(t, v1.Scope{}, disk{endpoints: []string{"any"}, free: 1 << 40})
+		result, err := (&diagnoser{Env: env, clusterStatus: &clusterStatus{}, cluster: cluster}).examine(t.Context())
 		if err != nil || len(result.Findings) != 1 {
 			t.Fatalf("%s: %+v, %v", name, result.Findings, err)
 		}

@@ -68,8 +68,8 @@ func (d *diagnoser) collectorHold(ctx context.Context, h holder) hold {
 // A bypass then does that work itself, as nothing cuts the collector's back-off short.
 func (d *diagnoser) withChores(ctx context.Context, h holder, dependents []*object) hold {
 	for _, sketched := range dependents {
-		whole, err := verify.Current(ctx, d.from, sketched.ref())
-		if d.gaps.Add(text.Place(sketched.ref()), err) || whole == nil {
+		whole, err := verify.Current(ctx, d.Source, sketched.ref())
+		if d.Gaps.Add(text.Place(sketched.ref()), err) || whole == nil {
 			continue
 		}
 		dependent := *sketched
@@ -125,7 +125,7 @@ func (d *diagnoser) jobHold(ctx context.Context, h holder) hold {
 	for _, by := range jobs {
 		ref := source.Jobs.Named(h.namespace, by.name)
 		ref.UID = by.uid
-		if job, err := verify.Current(ctx, d.from, ref); d.gaps.Add(text.Place(ref), err) || job != nil {
+		if job, err := verify.Current(ctx, d.Source, ref); d.Gaps.Add(text.Place(ref), err) || job != nil {
 			return d.held(ctx, h)
 		}
 	}

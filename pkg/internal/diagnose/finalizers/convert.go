@@ -28,7 +28,7 @@ func (d *diagnoser) conversionFaults(ctx context.Context) []*conversion.Fault {
 			versioned := lists.Filter(types, func(served source.Served) bool { return len(served.Versions) > 1 && d.faultOf(served.Type) == nil })
 			parallel.AllAtOnce(len(versioned), func(i int) {
 				const sample = 500
-				err := source.EachMetadata(ctx, d.from, source.Query{Type: versioned[i].Type, Limit: sample}, func(*metav1.ObjectMeta) {})
+				err := source.EachMetadata(ctx, source.Optional(d.Source), source.Query{Type: versioned[i].Type, Limit: sample}, func(*metav1.ObjectMeta) {})
 				d.noteFault(ctx, versioned[i], err)
 			})
 		})
@@ -81,7 +81,7 @@ func (d *diagnoser) canClear(ctx context.Context, fault *conversion.Fault, names
 	}
 	isEnough := true
 	var elsewhere []string
-	err := source.EachMetadata(ctx, d.from, source.Query{Type: fault.Type.At(fault.Storage), Namespace: where}, func(meta *metav1.ObjectMeta) {
+	err := source.EachMetadata(ctx, d.Source, source.Query{Type: fault.Type.At(fault.Storage), Namespace: where}, func(meta *metav1.ObjectMeta) {
 		if meta.Namespace != namespace {
 			elsewhere = append(elsewhere, meta.Namespace)
 		}

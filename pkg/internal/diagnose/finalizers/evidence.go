@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/catalogue"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
@@ -24,9 +26,9 @@ func (d *diagnoser) addWarnings(ctx context.Context, h *holder) {
 	if h.willStall() || h.verdict.Code == v1.CodeJobGone {
 		return
 	}
-	events := lists.Filter(d.warningsIn(ctx, h.namespace)[h.uid], func(event *corev1.Event) bool { return !source.EventTime(event).Before(h.deleted) })
-	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return source.EventTime(b).Compare(source.EventTime(a)) })
-	for _, event := range events[:min(shown, len(events))] {
+	all := d.Events.About(ctx, events.Selection{Namespace: h.namespace, OnlyWarnings: true}, types.UID(h.uid))
+	warnings := lists.Filter(all, func(event *corev1.Event) bool { return !source.EventTime(event).Before(h.deleted) })
+	for _, event := range warnings[:min(shown, len(warnings))] {
 		h.verdict.Evidence = append(h.verdict.Evidence, text.Clip(fmt.Sprintf("event %s: %s", event.Reason, event.Message)))
 		if h.verdict.Code == v1.CodeControllerRunning && strings.Contains(event.Message, `:serviceaccount:`+h.verdict.Workload.Account.String()+`" cannot `) {
 			h.verdict.Code, h.isRefusedElsewhere = v1.CodeControllerDenied, true
@@ -34,35 +36,25 @@ func (d *diagnoser) addWarnings(ctx context.Context, h *holder) {
 	}
 }
 
-// warningsIn returns events by their object's UID.
-func (d *diagnoser) warningsIn(ctx context.Context, namespace string) map[string][]*corev1.Event {
-	return d.warnings.Get(namespace, func() map[string][]*corev1.Event {
-		byUID := map[string][]*corev1.Event{}
-		query := source.Query{Type: source.Events, Namespace: namespace, Fields: "type=Warning,involvedObject.namespace=" + namespace}
-		d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
-			byUID[string(event.InvolvedObject.UID)] = append(byUID[string(event.InvolvedObject.UID)], event)
-		}))
-		return byUID
-	})
+// These are where objects keep the name of what they stand for outside the cluster.
+var externalFields = []string{
+	"/status/loadBalancer/ingress", "/spec/csi/volumeHandle", "/spec/providerID", "/status/providerID", "/status/snapshotHandle",
+	"/status/ackResourceMetadata/arn", "/spec/targetGroupARN",
 }
 
-// externalNames are where objects keep the name of what they stand for outside the cluster.
-var externalNames = []string{
-	"/status/loadBalancer/ingress", "/spec/csi/volumeHandle", "/spec/providerID", "/status/providerID", "/status/snapshotHandle",
-	"/status/ackResourceMetadata/arn", "/spec/targetGroupARN", fieldpath.Annotation("crossplane.io/external-name"),
-}
+const externalAnnotation = "crossplane.io/external-name"
 
 // leaks names what would be left outside the cluster, since the object is the last record of it.
 func (d *diagnoser) leaks(ctx context.Context, h holder) []string {
 	if h.row.Loss != catalogue.LossExternal {
 		return nil
 	}
-	whole, err := verify.Current(ctx, d.from, h.ref())
+	whole, err := verify.Current(ctx, d.Source, h.ref())
 	if err != nil || whole == nil {
 		return nil
 	}
 	var leaks []string
-	for _, field := range externalNames {
+	for _, field := range append(slices.Clone(externalFields), fieldpath.Annotation(externalAnnotation)) {
 		if value := fieldpath.Find(whole.Object, field).Value; value != nil {
 			leaks = append(leaks, text.Clip("outside the cluster it stands for "+string(value)))
 		}

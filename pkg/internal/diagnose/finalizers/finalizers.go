@@ -4,53 +4,31 @@ package finalizers
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/backend"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/admission"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/relaxed"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
-const (
-	remedyWait              = "wait"
-	remedyStartController   = "start-controller"
-	remedyRestoreController = "restore-controller"
-	remedyGrantPermission   = "grant-permission"
-	remedyStopUsing         = "stop-using"
-	remedyCheckNode         = "check-node"
-	remedyInvestigate       = "investigate"
-	remedyDeleteInOrder     = "delete-in-order"
-	remedyNudge             = "nudge"
-	remedyDeletePod         = "delete-pod"
-	remedyDeleteObjects     = "delete-objects"
-	remedyDeleteNamespace   = "delete-namespace"
-	remedyClearStranded     = "clear-stranded"
-	remedyBypassWebhook     = "bypass-webhook"
-	remedyBypassConversion  = "bypass-conversion"
-	remedyRemoveFinalizer   = "remove-finalizer"
-	remedyFinalize          = "finalize"
-)
-
-// Repair is `kubectl fix finalizers`.
-var Repair = diagnosis.Repair{
-	Name:      "finalizers",
-	Arguments: "[TYPE[/NAME] | TYPE NAME]",
-	Short:     "Find out why something is stuck being deleted, and release it",
+// Definition is `kubectl fix finalizers`.
+var Definition = &diagnosis.Definition{
+	Name:        "finalizers",
+	MistakenFor: []string{"namespace", "ns", "stuck", "terminating"},
+	Symptom:     "A namespace or an object never finishes deleting",
+	Short:       "Find out why something is stuck being deleted, and release it",
 	Long: `Follows each stuck deletion to its root: a finalizer and its controller, a
 webhook, an aggregated API, a pod that uses a claim. With no target it covers
 the current namespace and everything cluster-scoped, which includes every
@@ -67,15 +45,13 @@ gets a forecast of what would hang.`,
 
   # From a runbook
   kubectl fix finalizers ns/shop --apply --yes --accept-risk skip-cleanup -o json`,
-	Remedies: lists.Unique(slices.Concat([]string{
-		remedyWait, remedyStartController, remedyRestoreController, remedyGrantPermission, remedyStopUsing, remedyCheckNode,
-		remedyInvestigate, remedyDeleteInOrder, remedyNudge, remedyDeletePod, remedyDeleteObjects, remedyDeleteNamespace,
-		remedyClearStranded, remedyBypassWebhook, remedyBypassConversion, remedyRemoveFinalizer, remedyFinalize,
-		admission.RemedyRestoreBackend, admission.RemedyRemoveWebhook, admission.RemedySatisfyPolicy,
-		relaxed.RemedyRestore,
-	}, aggregated.Remedies)),
+	Target:   diagnosis.Target{Usage: "[TYPE[/NAME] | TYPE NAME]"},
+	Keep:     redact.Keep{Fields: externalFields, Annotations: []string{externalAnnotation}},
+	Codes:    codes,
+	Borrowed: aggregated.Codes,
+	AnyCode:  []model.Offer{lastResort},
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Layer: diagnosis.LayerDeletions, IsNamespaced: true, ListsPods: true, Target: targetOf},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelDeletions, IsNamespaced: true, Pods: podScan, Target: targetOf},
 }
 
 // targetOf names the outermost object that is stuck, where there is only one.
@@ -93,66 +69,55 @@ func targetOf(finding v1.Finding) []string {
 
 // diagnoser is the state of one run. Its methods are safe for concurrent use.
 type diagnoser struct {
-	diagnosis.Request
 	*reader
-	minAge   time.Duration
-	selector labels.Selector
 
 	search    *controller.Search
-	inventory *workload.Inventory
 	tracer    *backend.Tracer
 	admission *admission.Inspector
 	apis      *aggregated.Inspector
 
 	probed     sync.Once
-	warnings   memo.Map[string, map[string][]*corev1.Event]
 	volumes    memo.Map[string, []v1.ObjectRef]
 	strandings memo.Map[string, string]
 	living     memo.Map[string, bool]
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
-	d, err := newDiagnosis(ctx, from, request)
+func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
+	d, err := newDiagnoser(ctx, env)
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
 	var leftovers []v1.Finding
 	var background sync.WaitGroup
-	background.Go(func() { leftovers = relaxed.Findings(ctx, from, d.gaps) })
+	background.Go(func() { leftovers = relaxed.Findings(ctx, env) })
 	look := d.scan
-	if request.Scope.Name != "" {
+	if env.Scope.Name != "" {
 		look = d.target
 	}
 	result, err := look(ctx)
 	background.Wait()
-	result.Findings, result.Gaps = append(result.Findings, leftovers...), d.gaps.List()
+	result.Findings = append(result.Findings, leftovers...)
 	return result, err
 }
 
-func newDiagnosis(ctx context.Context, from source.Source, request diagnosis.Request) (*diagnoser, error) {
-	types, err := from.Types(ctx)
+func newDiagnoser(ctx context.Context, env *diagnosis.Env) (*diagnoser, error) {
+	types, err := env.Source.Types(ctx)
 	if err != nil {
 		return nil, err
 	}
-	gaps := &source.Gaps{}
-	d := &diagnoser{Request: request, reader: &reader{from: from, gaps: gaps, types: types, excluded: map[schema.GroupResource]bool{}}}
-	for _, spelling := range request.Scope.ExcludedTypes {
+	d := &diagnoser{
+		reader:    &reader{Env: env, types: types, excluded: map[schema.GroupResource]bool{}},
+		search:    controller.NewSearch(env.Source, env.Gaps, env.Workloads, env.RBAC),
+		tracer:    backend.NewTracer(env.Source, env.Gaps, env.Workloads),
+		admission: admission.NewInspector(env),
+		apis:      aggregated.NewInspector(env),
+	}
+	for _, spelling := range env.Scope.ExcludedTypes {
 		excluded, err := types.Resolve(spelling)
 		if err != nil {
 			return nil, fmt.Errorf("--exclude-type: %s", err.Error()) // unwrapped: it says nothing about the target's type
 		}
 		d.excluded[excluded.GroupResource()] = true
 	}
-	if d.selector, err = labels.Parse(request.Scope.Selector); err != nil {
-		return nil, fmt.Errorf("--selector: %w", err)
-	}
-	if d.minAge, err = request.MinAge(); err != nil {
-		return nil, err
-	}
-	d.inventory = workload.NewInventory(from, gaps)
-	d.search = controller.NewSearch(from, gaps, d.inventory)
-	d.tracer = backend.NewTracer(from, gaps, d.inventory)
-	d.admission = admission.NewInspector(from, gaps, d.tracer, request)
-	d.apis = aggregated.NewInspector(from, gaps, d.inventory, request.Commands)
 	return d, nil
 }

@@ -111,8 +111,8 @@ func (d *diagnoser) keepers(ctx context.Context, o *object) []v1.ObjectRef {
 		users, _ := d.usersOf(ctx, o)
 		return lists.Map(users, func(pod *corev1.Pod) v1.ObjectRef { return source.Pods.Ref(pod) })
 	case o.is(source.Volumes):
-		volume, err := source.Get[corev1.PersistentVolume](ctx, d.from, o.ref())
-		if !d.gaps.Add(text.Name(o.ref()), err) && volume.Status.Phase == corev1.VolumeBound && volume.Spec.ClaimRef != nil {
+		volume, err := source.Get[corev1.PersistentVolume](ctx, d.Source, o.ref())
+		if !d.Gaps.Add(text.Name(o.ref()), err) && volume.Status.Phase == corev1.VolumeBound && volume.Spec.ClaimRef != nil {
 			return []v1.ObjectRef{source.Claims.Named(volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name)}
 		}
 	}

@@ -44,7 +44,7 @@ func (d *diagnoser) holder(ctx context.Context, o *object, finalizer string) hol
 	manager := o.managerOf(finalizer)
 	h := holder{object: o, finalizer: finalizer, row: catalogue.Lookup(finalizer, o.of.Group)}
 	h.verdict = d.search.Find(ctx, controller.Question{Type: *o.of, Namespace: o.namespace, Finalizer: finalizer, Manager: manager.name})
-	if o.isDeleting() && manager.wrote.After(o.deleted) && d.from.Now().Sub(manager.wrote) < recentWrite && h.verdict.Code == v1.CodeControllerGone {
+	if o.isDeleting() && manager.wrote.After(o.deleted) && d.Source.Now().Sub(manager.wrote) < recentWrite && h.verdict.Code == v1.CodeControllerGone {
 		h.verdict.Code, h.verdict.MayBeLive = v1.CodeControllerExternal, true
 		h.verdict.Evidence = append(h.verdict.Evidence, "that manager has written to the object since its deletion")
 	}

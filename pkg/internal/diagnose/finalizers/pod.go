@@ -23,7 +23,7 @@ func (d *diagnoser) kubeletHold(ctx context.Context, o *object) hold {
 		Remedies: []v1.Remedy{waitFor(verify.Gone(ref), "give it time")},
 	}
 	state := "its grace period has not ended"
-	if d.from.Now().After(o.deleted) {
+	if d.Source.Now().After(o.deleted) {
 		state = d.nodeState(ctx, ref, &finding)
 	}
 	finding.Summary = fmt.Sprintf("%s waits for its kubelet, and %s", text.Place(ref), state)
@@ -32,20 +32,20 @@ func (d *diagnoser) kubeletHold(ctx context.Context, o *object) hold {
 }
 
 func (d *diagnoser) nodeState(ctx context.Context, ref v1.ObjectRef, finding *v1.Finding) string {
-	pod, err := source.Get[corev1.Pod](ctx, d.from, ref)
+	pod, err := source.Get[corev1.Pod](ctx, d.Source, ref)
 	if source.IsAbsent(err) {
 		return "it has just gone"
 	}
 	var node *corev1.Node
 	if err == nil {
-		node, err = source.Get[corev1.Node](ctx, d.from, source.Nodes.Named("", pod.Spec.NodeName))
+		node, err = source.Get[corev1.Node](ctx, d.Source, source.Nodes.Named("", pod.Spec.NodeName))
 	}
 	if source.IsAbsent(err) {
 		finding.Evidence = append([]string{"Kubernetes removes such pods about a minute after their Node"}, d.search.ControllerManager(ctx)...)
 		return "node/" + pod.Spec.NodeName + " no longer exists"
 	}
 	finding.Code = v1.CodePodAwaitsKubelet
-	if d.gaps.Add("the node of "+text.Place(ref), err) {
+	if d.Gaps.Add("the node of "+text.Place(ref), err) {
 		finding.Confidence = v1.Likely
 		return "its node could not be read"
 	}

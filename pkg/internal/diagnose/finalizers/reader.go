@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/conversion"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
@@ -18,8 +19,7 @@ import (
 
 // reader reads objects' metadata, each list once, and around dead conversion webhooks.
 type reader struct {
-	from     source.Source
-	gaps     *source.Gaps
+	*diagnosis.Env
 	types    *source.Types
 	excluded map[schema.GroupResource]bool
 	// isWide means that one scan of the cluster serves every namespace.
@@ -52,26 +52,30 @@ type readNamespace struct {
 	err error
 }
 
-// everything scans the cluster. Of the objects in active namespaces it keeps
-// only those that are being deleted or have an owner.
+// everything scans the cluster.
 func (r *reader) everything(ctx context.Context) *census {
 	return r.all.Get(func() *census {
-		listed := r.listNamespaces(ctx)
-		isActive := map[string]bool{"": true}
-		for _, namespace := range listed.items {
-			isActive[namespace.Name] = namespace.DeletionTimestamp == nil
-		}
-		return r.take(ctx, "", func(source.Served) bool { return true }, func(of *source.Type, meta *metav1.ObjectMeta) *object {
-			switch {
-			case meta.DeletionTimestamp != nil || (listed.err == nil && !isActive[meta.Namespace]):
-				return newObject(of, meta)
-			case len(meta.OwnerReferences) > 0:
-				return sketch(of, meta)
-			default:
-				return nil
-			}
-		})
+		return r.take(ctx, "", func(source.Served) bool { return true }, r.listNamespaces(ctx).keeper())
 	})
+}
+
+// keeper is for a scan of the cluster. Of the objects in active namespaces, it
+// keeps only those that are being deleted or have an owner.
+func (listed listedNamespaces) keeper() keeper {
+	isActive := map[string]bool{"": true}
+	for _, namespace := range listed.items {
+		isActive[namespace.Name] = namespace.DeletionTimestamp == nil
+	}
+	return func(of *source.Type, meta *metav1.ObjectMeta) *object {
+		switch {
+		case meta.DeletionTimestamp != nil || (listed.err == nil && !isActive[meta.Namespace]):
+			return newObject(of, meta)
+		case len(meta.OwnerReferences) > 0:
+			return sketch(of, meta)
+		default:
+			return nil
+		}
+	}
 }
 
 func (r *reader) clusterScoped(ctx context.Context) *census {
@@ -96,7 +100,7 @@ type keeper func(*source.Type, *metav1.ObjectMeta) *object
 
 func (r *reader) take(ctx context.Context, namespace string, isWanted func(source.Served) bool, keep keeper) *census {
 	for version, err := range r.types.Failed {
-		r.gaps.Add("the types of "+version.String(), err)
+		r.Gaps.Add("the types of "+version.String(), err)
 	}
 	types := lists.Filter(r.types.Deletable(), isWanted)
 	found, errs := make([][]*object, len(types)), make([]error, len(types))
@@ -141,9 +145,12 @@ func (r *reader) list(ctx context.Context, served source.Served, namespace strin
 	if !served.Namespaced {
 		namespace = ""
 	}
+	if served.Is(source.Pods) && namespace == "" && r.InTriage { // which only the scan of everything asks for
+		return r.sharedPods(ctx)
+	}
 	err := r.readAround(ctx, served, func(of source.Type) error {
 		objects = nil
-		return source.EachMetadata(ctx, r.from, source.Query{Type: of, Namespace: namespace}, func(meta *metav1.ObjectMeta) {
+		return source.EachMetadata(ctx, source.Optional(r.Source), source.Query{Type: of, Namespace: namespace}, func(meta *metav1.ObjectMeta) {
 			if o := keep(&of, meta); o != nil {
 				objects = append(objects, o)
 			}
@@ -152,14 +159,14 @@ func (r *reader) list(ctx context.Context, served source.Served, namespace strin
 	if source.IsAbsent(err) { // the type went after discovery
 		return nil, nil
 	}
-	r.gaps.Add(source.Query{Type: served.Type, Namespace: namespace}.String(), err)
+	r.Gaps.Add(source.Query{Type: served.Type, Namespace: namespace}.String(), err)
 	return objects, err
 }
 
 func (r *reader) get(ctx context.Context, of source.Type, namespace, name string) (*object, error) {
 	var found *object
 	err := r.readAround(ctx, r.served(of), func(of source.Type) error {
-		read, err := source.Get[metav1.PartialObjectMetadata](ctx, r.from, of.Named(namespace, name))
+		read, err := source.Get[metav1.PartialObjectMetadata](ctx, source.Optional(r.Source), of.Named(namespace, name))
 		if err == nil {
 			found = newObject(&of, &read.ObjectMeta)
 		}
@@ -168,6 +175,7 @@ func (r *reader) get(ctx context.Context, of source.Type, namespace, name string
 	return found, err
 }
 
+// readAround leaves it to the caller to make a gap of its error: a read that failed first may be made up for.
 func (r *reader) readAround(ctx context.Context, served source.Served, read func(source.Type) error) error {
 	err := read(served.Type)
 	if fault := r.noteFault(ctx, served, err); fault != nil {
@@ -177,7 +185,7 @@ func (r *reader) readAround(ctx context.Context, served source.Served, read func
 }
 
 func (r *reader) noteFault(ctx context.Context, served source.Served, err error) *conversion.Fault {
-	fault := conversion.Inspect(ctx, r.from, served, err)
+	fault := conversion.Inspect(ctx, r.Source, served, err)
 	if fault != nil {
 		r.faults.LoadOrStore(served.GroupResource(), fault)
 	}
@@ -193,8 +201,8 @@ func (r *reader) faultOf(of source.Type) *conversion.Fault {
 
 func (r *reader) listNamespaces(ctx context.Context) listedNamespaces {
 	return r.namespaces.Get(func() listedNamespaces {
-		items, err := source.All[corev1.Namespace](ctx, r.from, source.Query{Type: source.Namespaces})
-		r.gaps.Add(source.Namespaces.String(), err)
+		items, err := source.All[corev1.Namespace](ctx, r.Source, source.Query{Type: source.Namespaces})
+		r.Gaps.Add(source.Namespaces.String(), err)
 		for _, item := range items {
 			r.namespace.Get(item.Name, func() readNamespace { return readNamespace{Namespace: item} })
 		}
@@ -206,9 +214,9 @@ func (r *reader) listNamespaces(ctx context.Context) listedNamespaces {
 func (r *reader) readNamespace(ctx context.Context, name string) readNamespace {
 	return r.namespace.Get(name, func() readNamespace {
 		ref := source.Namespaces.Named("", name)
-		namespace, err := source.Get[corev1.Namespace](ctx, r.from, ref)
+		namespace, err := source.Get[corev1.Namespace](ctx, r.Source, ref)
 		if !source.IsAbsent(err) {
-			r.gaps.Add(text.Name(ref), err)
+			r.Gaps.Add(text.Name(ref), err)
 		}
 		return readNamespace{namespace, err}
 	})

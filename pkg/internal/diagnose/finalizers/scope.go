@@ -26,7 +26,7 @@ func (d *diagnoser) scan(ctx context.Context) (diagnosis.Result, error) {
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
-	seen = lists.Filter(seen, func(o *object) bool { return d.selector.Matches(labels.Set(o.labels)) })
+	seen = lists.Filter(seen, func(o *object) bool { return d.Selector.Matches(labels.Set(o.labels)) })
 
 	var result diagnosis.Result
 	var roots []*object
@@ -63,7 +63,7 @@ func (d *diagnoser) scan(ctx context.Context) (diagnosis.Result, error) {
 }
 
 func (d *diagnoser) isOldEnough(o *object) bool {
-	return max(d.from.Now().Sub(o.deleted), 0) >= d.minAge
+	return max(d.Source.Now().Sub(o.deleted), 0) >= d.MinAge
 }
 
 func (d *diagnoser) inScope(ctx context.Context) ([]*object, error) {
@@ -107,7 +107,7 @@ func (d *diagnoser) target(ctx context.Context) (diagnosis.Result, error) {
 	case source.IsAbsent(err):
 	case errors.Is(err, source.ErrBadName):
 		return diagnosis.Result{}, err
-	case d.gaps.Add(text.Place(of.Named(d.Scope.Namespace, d.Scope.Name)), err):
+	case d.Gaps.Add(text.Place(of.Named(d.Scope.Namespace, d.Scope.Name)), err):
 	case o.namespace != "" && d.isMissing(ctx, o.namespace):
 		findings = d.stranded(ctx, o.namespace)
 		if !o.isDeleting() {

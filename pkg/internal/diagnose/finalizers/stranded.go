@@ -26,7 +26,7 @@ func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 	inside := d.contents(ctx, name).byNamespace[name]
 	// The namespace may have finished while the scan was listing.
 	if !slices.ContainsFunc(inside, func(o *object) bool {
-		holds, _ := verify.Holds(ctx, d.from, verify.Gone(o.ref()))
+		holds, _ := verify.Holds(ctx, d.Source, verify.Gone(o.ref()))
 		return !holds
 	}) {
 		return nil

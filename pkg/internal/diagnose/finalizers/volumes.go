@@ -20,7 +20,7 @@ import (
 
 // usersOf returns the pods that protect the claim, and whether pods could be read.
 func (d *diagnoser) usersOf(ctx context.Context, claim *object) ([]*corev1.Pod, bool) {
-	pods, complete := d.inventory.Pods(ctx, source.Query{Namespace: claim.namespace})
+	pods, complete := d.Workloads.Pods(ctx, source.Query{Namespace: claim.namespace})
 	return lists.Filter(pods, func(pod *corev1.Pod) bool {
 		return pod.Spec.NodeName != "" && slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
 			if volume.Ephemeral != nil {
@@ -85,9 +85,9 @@ func (d *diagnoser) claimInUse(h holder, pods []v1.ObjectRef) v1.Finding {
 }
 
 func (d *diagnoser) volumeHold(ctx context.Context, h holder) hold {
-	volume, err := source.Get[corev1.PersistentVolume](ctx, d.from, h.ref())
+	volume, err := source.Get[corev1.PersistentVolume](ctx, d.Source, h.ref())
 	if err != nil || volume.Status.Phase != corev1.VolumeBound || volume.Spec.ClaimRef == nil {
-		h.isGuarded = !source.IsAbsent(err) && d.gaps.Add(text.Name(h.ref()), err)
+		h.isGuarded = !source.IsAbsent(err) && d.Gaps.Add(text.Name(h.ref()), err)
 		return d.held(ctx, h)
 	}
 	ref := source.Claims.Named(volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name)
@@ -95,7 +95,7 @@ func (d *diagnoser) volumeHold(ctx context.Context, h holder) hold {
 	switch {
 	case source.IsAbsent(err):
 		return d.held(ctx, h)
-	case !d.gaps.Add(text.Place(ref), err) && claim.isDeleting():
+	case !d.Gaps.Add(text.Place(ref), err) && claim.isDeleting():
 		return hold{on: "for its claim", children: []*object{claim}}
 	}
 	return hold{on: "for its claim", findings: []v1.Finding{{
@@ -111,18 +111,18 @@ func (d *diagnoser) volumeHold(ctx context.Context, h holder) hold {
 // lostWith returns the claim and its volume if the data goes with the claim, or may.
 func (d *diagnoser) lostWith(ctx context.Context, o *object) []v1.ObjectRef {
 	return d.volumes.Get(o.uid, func() []v1.ObjectRef {
-		claim, err := source.Get[corev1.PersistentVolumeClaim](ctx, d.from, o.ref())
+		claim, err := source.Get[corev1.PersistentVolumeClaim](ctx, d.Source, o.ref())
 		if source.IsAbsent(err) || (err == nil && claim.Spec.VolumeName == "") {
 			return nil
-		} else if d.gaps.Add(text.Place(o.ref()), err) {
+		} else if d.Gaps.Add(text.Place(o.ref()), err) {
 			return []v1.ObjectRef{o.ref()}
 		}
 		ref := source.Volumes.Named("", claim.Spec.VolumeName)
-		volume, err := source.Get[corev1.PersistentVolume](ctx, d.from, ref)
+		volume, err := source.Get[corev1.PersistentVolume](ctx, d.Source, ref)
 		if source.IsAbsent(err) || (err == nil && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain) {
 			return nil
 		}
-		d.gaps.Add(text.Name(ref), err)
+		d.Gaps.Add(text.Name(ref), err)
 		return []v1.ObjectRef{o.ref(), ref}
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -25,11 +24,12 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-// Repair is `kubectl fix irsa`.
-var Repair = diagnosis.Repair{
-	Name:      "irsa",
-	Arguments: "[POD | TYPE/NAME]",
-	Short:     "Find the broken link between a pod and its AWS role",
+// Definition is `kubectl fix irsa`.
+var Definition = &diagnosis.Definition{
+	Name:        "irsa",
+	MistakenFor: []string{"iam", "aws"},
+	Symptom:     "AWS denies a pod",
+	Short:       "Find the broken link between a pod and its AWS role",
 	Long: `Checks each link from a pod to its AWS role: the service account, its annotation,
 what was injected, the role, the OIDC provider and the trust policy. It knows EKS
 Pod Identity, static keys and the node's role too. With no target, it checks every
@@ -43,24 +43,24 @@ output, and is never changed: the plugin prints the command for that.`,
 
   # Point the account at a role, and replace its pods
   kubectl fix irsa deploy/web --role-arn arn:aws:iam::111122223333:role/web --apply --accept-risk disrupt-pods`,
-	Remedies:    podrole.Remedies(),
-	DefaultType: "pods",
-	TakesAWS:    true,
-	Diagnose:    diagnose,
-	Triage:      &diagnosis.Triage{Layer: diagnosis.LayerCloud, IsNamespaced: true, ListsPods: true, Target: diagnosis.TargetSubject},
+	Wording:  diagnosis.Wording{Scope: diagnosis.OnlyTheNamespace},
+	Target:   diagnosis.Target{Usage: "[POD | TYPE/NAME]", DefaultType: source.Pods.Resource, IsAgeless: true},
+	Flags:    podrole.Flags,
+	Needs:    []diagnosis.Need{diagnosis.NeedsAWS, diagnosis.NeedsSavedAWS},
+	Keep:     podrole.Keep,
+	Codes:    podrole.Codes,
+	Diagnose: diagnose,
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelCloud, IsNamespaced: true, Pods: roleScan, Target: diagnosis.TargetSubject},
 }
 
 type diagnoser struct {
 	*podrole.Checker
-	from     source.Source
-	gaps     *source.Gaps
 	subjects map[rbac.Account]*podrole.Subject
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (result diagnosis.Result, err error) {
-	gaps := &source.Gaps{}
-	d := &diagnoser{Checker: podrole.New(from, request, gaps), from: from, gaps: gaps, subjects: map[rbac.Account]*podrole.Subject{}}
-	switch scope := request.Scope; {
+func diagnose(ctx context.Context, env *diagnosis.Env) (result diagnosis.Result, err error) {
+	d := &diagnoser{Checker: podrole.New(env), subjects: map[rbac.Account]*podrole.Subject{}}
+	switch scope := env.Scope; {
 	case scope.Name != "":
 		result.Absent, err = d.takeTarget(ctx)
 	case scope.RoleARN != "":
@@ -81,7 +81,6 @@ func diagnose(ctx context.Context, from source.Source, request diagnosis.Request
 			result.Findings = append(result.Findings, lacksPermission(accounts[i], chain.Denials))
 		}
 	}
-	result.Gaps = gaps.List()
 	return result, err
 }
 
@@ -100,29 +99,8 @@ func (d *diagnoser) add(pod *corev1.Pod) {
 
 func isLive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !workload.IsFinished(pod) }
 
-// scan holds only the pods that have to do with a role.
-func (d *diagnoser) scan(ctx context.Context, namespace string) {
-	annotated := map[rbac.Account]bool{}
-	accounts := source.Query{Type: source.ServiceAccounts, Namespace: namespace}
-	d.gaps.Add(accounts.String(), source.EachMetadata(ctx, d.from, accounts, func(account *metav1.ObjectMeta) {
-		if podrole.NamesRole(account.Annotations) {
-			if annotated[rbac.Account{Namespace: account.Namespace, Name: account.Name}] = true; d.Scope.Selector == "" {
-				d.subject(account.Namespace, account.Name)
-			}
-		}
-	}))
-	pods := source.Query{Type: source.Pods, Namespace: namespace, Labels: d.Scope.Selector}
-	d.gaps.Add(pods.String(), source.Each(ctx, d.from, pods, func(pod *corev1.Pod) {
-		isAnnotated := annotated[rbac.Account{Namespace: pod.Namespace, Name: podrole.AccountOf(&pod.Spec)}]
-		if isLive(pod) && (isAnnotated || podrole.HasRole(pod) || podrole.NamesRole(pod.Annotations)) {
-			pod.ManagedFields = nil
-			d.add(pod)
-		}
-	}))
-}
-
 func (d *diagnoser) takeTarget(ctx context.Context) (isAbsent bool, err error) {
-	target, err := d.Inventory.Target(ctx, d.Scope)
+	target, err := d.Workloads.Target(ctx, d.Scope)
 	of := source.TypeOf(target.Ref)
 	switch {
 	case err != nil || target.Object == nil:
@@ -133,7 +111,7 @@ func (d *diagnoser) takeTarget(ctx context.Context) (isAbsent bool, err error) {
 	case of.Is(source.ServiceAccounts):
 		d.subject(target.Ref.Namespace, target.Ref.Name)
 	}
-	pods, isComplete := d.Inventory.PodsOf(ctx, target)
+	pods, isComplete := d.Workloads.PodsOf(ctx, target)
 	for _, pod := range pods {
 		if isLive(pod) || of.Is(source.Pods) {
 			d.add(pod)

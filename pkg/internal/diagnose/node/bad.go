@@ -25,7 +25,7 @@ import (
 const unschedulableField = "/spec/unschedulable"
 
 // troubleOf also sees a crash loop in the moment between two crashes.
-func (d *diagnoser) troubleOf(pod *corev1.Pod) *workload.Trouble {
+func troubleOf(pod *corev1.Pod, now time.Time) *workload.Trouble {
 	if trouble := workload.TroubleOf(pod); trouble != nil {
 		return trouble
 	}
@@ -34,7 +34,7 @@ func (d *diagnoser) troubleOf(pod *corev1.Pod) *workload.Trouble {
 		if running == nil || last == nil || last.ExitCode == 0 || container.RestartCount < 2 {
 			continue
 		}
-		if d.from.Now().Sub(running.StartedAt.Time) < time.Minute && last.FinishedAt.Sub(last.StartedAt.Time) < time.Minute {
+		if now.Sub(running.StartedAt.Time) < time.Minute && last.FinishedAt.Sub(last.StartedAt.Time) < time.Minute {
 			return &workload.Trouble{ContainerStatus: container, Reason: "a crash loop"}
 		}
 	}
@@ -43,19 +43,19 @@ func (d *diagnoser) troubleOf(pod *corev1.Pod) *workload.Trouble {
 
 // keepsFailing leaves out what no other node would cure, and what has only just begun.
 func (d *diagnoser) keepsFailing(pod *corev1.Pod) bool {
-	trouble := d.troubleOf(pod)
+	trouble := troubleOf(pod, d.Source.Now())
 	if trouble == nil || trouble.Reason == "CreateContainerConfigError" || pod.DeletionTimestamp != nil || workload.IsFinished(pod) {
 		return false
 	}
 	if last := trouble.LastTerminationState.Terminated; trouble.Reason == "OOMKilled" || (last != nil && last.Reason == "OOMKilled") {
 		return false
 	}
-	age := d.from.Now().Sub(pod.CreationTimestamp.Time)
+	age := d.Source.Now().Sub(pod.CreationTimestamp.Time)
 	if trouble.Reason == "ContainerCreating" {
-		return age >= max(d.minAge, lately) // large images and volumes take minutes
+		return age >= max(d.MinAge, lately) // large images and volumes take minutes
 	}
 	hasFailedAgain := trouble.State.Waiting != nil || trouble.RestartCount > 0
-	return hasFailedAgain && (d.Scope.Name != "" || age >= d.minAge)
+	return hasFailedAgain && (d.Scope.Name != "" || age >= d.MinAge)
 }
 
 func isPodReady(pod *corev1.Pod) bool {
@@ -77,7 +77,7 @@ func (d *diagnoser) readySiblings(ctx context.Context, pod *corev1.Pod) int {
 			query.Labels = label + "=" + value
 		}
 	}
-	pods, _ := d.inventory.Pods(ctx, query)
+	pods, _ := d.Workloads.Pods(ctx, query)
 	ready := 0
 	for _, sibling := range pods {
 		if by := metav1.GetControllerOf(sibling); by == nil || by.UID != owner.UID {
@@ -119,7 +119,7 @@ func (d *diagnoser) failingPods(ctx context.Context, m *machine) []v1.Finding {
 		finding.Confidence, remedy.Argument = v1.Possible, m.name
 	}
 	for _, pod := range failing[:min(len(failing), 5)] {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), d.troubleOf(pod), d.readySiblings(ctx, pod)))
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), troubleOf(pod, d.Source.Now()), d.readySiblings(ctx, pod)))
 	}
 	if !m.node.Spec.Unschedulable {
 		remedy.Actions = []v1.Action{action.Patch(ref, unschedulableField, nil, fieldpath.JSON(true), "cordon "+text.Name(ref))}

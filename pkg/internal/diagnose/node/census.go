@@ -6,13 +6,16 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
@@ -51,8 +54,14 @@ func (m *machine) ref() v1.ObjectRef {
 
 // census is everything that points at a machine in scope.
 type census struct {
+	now  func() time.Time
+	only string
+	// nodes are those in scope, unless nodesErr says why they could not be read.
+	nodes    []*corev1.Node
+	nodesErr error
+	isReady  map[string]bool
+
 	mutex  sync.Mutex
-	only   string
 	byName map[string]*machine
 	// allAttachments show who waits for a volume elsewhere.
 	allAttachments []*storagev1.VolumeAttachment
@@ -78,78 +87,89 @@ func (c *census) machines() []*machine {
 	return slices.SortedFunc(maps.Values(c.byName), func(a, b *machine) int { return cmp.Compare(a.name, b.name) })
 }
 
-func (d *diagnoser) takeCensus(ctx context.Context) (*census, error) {
-	c := &census{only: d.Scope.Name, byName: map[string]*machine{}}
-	all, err := d.readNodes(ctx)
-	if err != nil {
-		return nil, err
-	}
+// censusScan starts a census with the Nodes, as their state decides which pods are kept.
+var censusScan = &diagnosis.PodScan[*census]{NewVisitor: newCensus}
+
+func newCensus(ctx context.Context, env *diagnosis.Env, _ source.Query) *census {
+	c := &census{now: env.Source.Now, only: env.Scope.Name, byName: map[string]*machine{}, isReady: map[string]bool{}}
+	c.nodes, c.nodesErr = readNodes(ctx, env)
 	c.note(c.only, func(*machine) {})
-	isReady := map[string]bool{}
-	for _, node := range all {
-		isReady[node.Name] = nodes.IsReady(node)
+	for _, node := range c.nodes {
+		c.isReady[node.Name] = nodes.IsReady(node)
 		c.note(node.Name, func(m *machine) { m.node = node })
 	}
-	var readers sync.WaitGroup
-	readers.Go(func() { d.readPods(ctx, c, isReady) })
-	if len(all) > 0 {
-		readers.Go(func() { d.readLeases(ctx, c, isReady) })
+	return c
+}
+
+// Visit implements diagnosis.PodVisitor.
+func (c *census) Visit(pod *corev1.Pod) {
+	if c.nodesErr == nil && (!c.isReady[pod.Spec.NodeName] || troubleOf(pod, c.now()) != nil) {
+		c.note(pod.Spec.NodeName, func(m *machine) { m.pods = append(m.pods, pod) })
 	}
-	if !isReady[c.only] { // a Ready Node has left nothing behind
+}
+
+func (d *diagnoser) takeCensus(ctx context.Context) error {
+	pods := source.Query{Type: source.Pods, Fields: "spec.nodeName!="}
+	if d.Scope.Name != "" {
+		pods.Fields = "spec.nodeName=" + d.Scope.Name
+	}
+	c, scanPods := censusScan.Start(ctx, d.Env, pods)
+	if c.nodesErr != nil {
+		return c.nodesErr
+	}
+	var readers sync.WaitGroup
+	readers.Go(func() { c.knowsPods = !d.Gaps.Add(pods.String(), scanPods()) })
+	if len(c.nodes) > 0 {
+		readers.Go(func() { d.readLeases(ctx, c) })
+	}
+	if !c.isReady[c.only] { // a Ready Node has left nothing behind
 		readers.Go(func() { d.readStorage(ctx, c) })
 		readers.Go(func() { d.readEvents(ctx, c) })
-		readers.Go(func() { d.readMembers(ctx, c, all) })
+		readers.Go(func() { d.readMembers(ctx, c, c.nodes) })
 		readers.Go(func() {
-			if types, err := d.from.Types(ctx); err == nil {
+			if types, err := d.Source.Types(ctx); err == nil {
 				c.minor = types.Minor
 			}
 		})
 	}
 	readers.Wait()
-	return c, nil
+	d.census = c
+	return nil
 }
 
-func (d *diagnoser) readNodes(ctx context.Context) ([]*corev1.Node, error) {
-	if d.Scope.Name == "" {
-		return source.All[corev1.Node](ctx, d.from, source.Query{Type: source.Nodes})
+func readNodes(ctx context.Context, env *diagnosis.Env) ([]*corev1.Node, error) {
+	if env.Scope.Name == "" {
+		return source.All[corev1.Node](ctx, env.Source, source.Query{Type: source.Nodes})
 	}
-	node, err := source.Get[corev1.Node](ctx, d.from, source.Nodes.Named("", d.Scope.Name))
-	if source.IsAbsent(err) {
+	node, err := source.Get[corev1.Node](ctx, env.Source, source.Nodes.Named("", env.Scope.Name))
+	switch {
+	case source.IsAbsent(err):
 		return nil, nil
+	case err != nil:
+		return nil, err
+	default:
+		return []*corev1.Node{node}, nil
 	}
-	return []*corev1.Node{node}, err
 }
 
 // isStillMissing asks again, as a Node may have registered after the list.
 func (d *diagnoser) isStillMissing(ctx context.Context, name string) bool {
-	_, err := source.Get[corev1.Node](ctx, d.from, source.Nodes.Named("", name))
+	_, err := source.Get[corev1.Node](ctx, d.Source, source.Nodes.Named("", name))
 	if source.IsAbsent(err) {
 		return true
 	}
-	d.gaps.Add("node/"+name, err)
+	d.Gaps.Add("node/"+name, err)
 	return false
-}
-
-func (d *diagnoser) readPods(ctx context.Context, c *census, isReady map[string]bool) {
-	query := source.Query{Type: source.Pods, Fields: "spec.nodeName!="}
-	if c.only != "" {
-		query.Fields = "spec.nodeName=" + c.only
-	}
-	c.knowsPods = !d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(pod *corev1.Pod) {
-		if !isReady[pod.Spec.NodeName] || d.troubleOf(pod) != nil {
-			c.note(pod.Spec.NodeName, func(m *machine) { m.pods = append(m.pods, pod) })
-		}
-	}))
 }
 
 func (d *diagnoser) readStorage(ctx context.Context, c *census) {
 	var err error
-	c.allAttachments, err = source.All[storagev1.VolumeAttachment](ctx, d.from, source.Query{Type: source.VolumeAttachments})
-	d.gaps.Add(source.VolumeAttachments.String(), err)
+	c.allAttachments, err = source.All[storagev1.VolumeAttachment](ctx, d.Source, source.Query{Type: source.VolumeAttachments})
+	d.Gaps.Add(source.VolumeAttachments.String(), err)
 	for _, attachment := range c.allAttachments {
 		c.note(attachment.Spec.NodeName, func(m *machine) { m.attachments = append(m.attachments, attachment) })
 	}
-	d.gaps.Add(source.Claims.String(), source.Each(ctx, d.from, source.Query{Type: source.Claims}, func(claim *corev1.PersistentVolumeClaim) {
+	d.Gaps.Add(source.Claims.String(), source.Each(ctx, d.Source, source.Query{Type: source.Claims}, func(claim *corev1.PersistentVolumeClaim) {
 		// Bound claims keep the annotation for ever, so a scan would find every Node that there ever was.
 		if !isBound(claim) || c.only != "" {
 			c.note(claim.Annotations[selectedNode], func(m *machine) { m.claims = append(m.claims, claim) })
@@ -158,13 +178,13 @@ func (d *diagnoser) readStorage(ctx context.Context, c *census) {
 }
 
 // readLeases keeps those of Ready Nodes, which stay Ready for ever if the node controller is down.
-func (d *diagnoser) readLeases(ctx context.Context, c *census, isReady map[string]bool) {
+func (d *diagnoser) readLeases(ctx context.Context, c *census) {
 	query := source.Query{Type: source.Leases, Namespace: corev1.NamespaceNodeLease}
 	if c.only != "" {
 		query.Fields = "metadata.name=" + c.only
 	}
-	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(lease *coordinationv1.Lease) {
-		if isReady[lease.Name] {
+	d.Gaps.Add(query.String(), source.Each(ctx, d.Source, query, func(lease *coordinationv1.Lease) {
+		if c.isReady[lease.Name] {
 			c.note(lease.Name, func(m *machine) { m.lease = lease })
 		}
 	}))
@@ -172,8 +192,7 @@ func (d *diagnoser) readLeases(ctx context.Context, c *census, isReady map[strin
 
 // readEvents also finds the machines of which nothing but events is left.
 func (d *diagnoser) readEvents(ctx context.Context, c *census) {
-	query := source.Query{Type: source.Events, Fields: "involvedObject.kind=Node"}
-	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
+	d.Events.Each(ctx, events.Selection{Kind: source.Nodes.Kind}, func(event *corev1.Event) {
 		c.note(event.InvolvedObject.Name, func(m *machine) {
 			switch event.Reason {
 			case "RemovingNode":
@@ -184,7 +203,7 @@ func (d *diagnoser) readEvents(ctx context.Context, c *census) {
 				m.disowning = later(m.disowning, event)
 			}
 		})
-	}))
+	})
 }
 
 func later(known, event *corev1.Event) *corev1.Event {
@@ -199,13 +218,13 @@ func (d *diagnoser) readMembers(ctx context.Context, c *census, all []*corev1.No
 	if c.only != "" && len(all) == 1 && !nodes.IsControlPlane(all[0]) {
 		return
 	}
-	pods, err := etcd.Pods(ctx, d.from)
+	pods, err := etcd.Pods(ctx, d.Source)
 	routes := etcd.Routes(d.Etcd, pods)
-	if d.gaps.Add("pods in kube-system", err) || len(routes) == 0 {
+	if d.Gaps.Add("pods in kube-system", err) || len(routes) == 0 {
 		return
 	}
 	cluster, err := etcd.Survey(ctx, d.Etcd, routes)
-	if d.gaps.Add("etcd, through pods/exec in kube-system", err) {
+	if d.Gaps.Add("etcd, through pods/exec in kube-system", err) {
 		return
 	}
 	for _, member := range lists.Filter(cluster.Members, func(member *etcd.Member) bool { return !member.Answers() }) {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
@@ -26,7 +27,7 @@ func (d *diagnoser) deleted(ctx context.Context, m *machine) []v1.Finding {
 	var findings []v1.Finding
 	ref, held := m.ref(), m.heldPods()
 	lastWord := d.lastWord(ctx, m)
-	if lastWord != nil && d.from.Now().Sub(source.EventTime(lastWord)) < nodes.HeartbeatTerm {
+	if lastWord != nil && d.Source.Now().Sub(source.EventTime(lastWord)) < nodes.HeartbeatTerm {
 		m.isSilent = false
 	}
 	if m.isStray = m.pulse.IsAlive || lastWord != nil; m.isStray {
@@ -56,10 +57,9 @@ func (d *diagnoser) deleted(ctx context.Context, m *machine) []v1.Finding {
 func (d *diagnoser) lastWord(ctx context.Context, m *machine) *corev1.Event {
 	latest := d.kubeletEvents.Get(func() map[string]*corev1.Event {
 		byHost := map[string]*corev1.Event{}
-		query := source.Query{Type: source.Events, Fields: "source=kubelet"}
-		d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
+		d.Events.Each(ctx, events.Selection{Source: "kubelet"}, func(event *corev1.Event) {
 			byHost[event.Source.Host] = later(byHost[event.Source.Host], event)
-		}))
+		})
 		return byHost
 	})[m.name]
 	if latest == nil || !d.outlivesNode(m, latest) {
@@ -71,13 +71,13 @@ func (d *diagnoser) lastWord(ctx context.Context, m *machine) *corev1.Event {
 func (d *diagnoser) outlivesNode(m *machine, event *corev1.Event) bool {
 	// A machine that is being shut down says its last words around the deletion.
 	const farewell = 30 * time.Second
-	now, said := d.from.Now(), source.EventTime(event)
+	now, said := d.Source.Now(), source.EventTime(event)
 	switch {
 	case now.Sub(said) > lately:
 		return false
 	case m.removal != nil:
 		return said.After(source.EventTime(m.removal).Add(farewell))
-	case d.Scope.Name == "" && now.Sub(event.FirstTimestamp.Time) < d.minAge:
+	case d.Scope.Name == "" && now.Sub(event.FirstTimestamp.Time) < d.MinAge:
 		return false // it may be about to register
 	default:
 		// The deletion's event has expired, or is seconds away. Each attempt to register repeats these reports.
@@ -95,7 +95,7 @@ func (d *diagnoser) stillRunning(m *machine, lastWord *corev1.Event) v1.Finding 
 		finding.Evidence = []string{m.pulse.Evidence}
 	}
 	if lastWord != nil {
-		when := text.Age(d.from.Now(), source.EventTime(lastWord)) + " ago"
+		when := text.Age(d.Source.Now(), source.EventTime(lastWord)) + " ago"
 		if m.removal != nil {
 			when = text.Age(source.EventTime(lastWord), source.EventTime(m.removal)) + " after the deletion"
 		}
@@ -121,11 +121,10 @@ func (d *diagnoser) attachFailures(ctx context.Context, pods []*corev1.Pod) []st
 		return nil
 	}
 	var quotes []string
-	query := source.Query{Type: source.Events, Fields: "reason=FailedAttachVolume"}
-	d.gaps.Add(query.String(), source.Each(ctx, d.from, query, func(event *corev1.Event) {
+	for _, event := range d.Events.List(ctx, events.Selection{Reason: "FailedAttachVolume"}) {
 		if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == event.InvolvedObject.UID }) {
 			quotes = append(quotes, text.Clip(fmt.Sprintf("pod/%s was scheduled there as the machine went: %s", event.InvolvedObject.Name, event.Message)))
 		}
-	}))
+	}
 	return quotes[:min(len(quotes), 3)]
 }

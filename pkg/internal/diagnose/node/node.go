@@ -6,15 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
@@ -22,29 +22,11 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const (
-	remedyWait            = "wait"
-	remedyRevive          = "revive-node"
-	remedyOutOfService    = "out-of-service"
-	remedyReleasePods     = "release-pods"
-	remedyDeleteNode      = "delete-node"
-	remedyFollowOwner     = "follow-owner"
-	remedyReturnToService = "return-to-service"
-	remedyDetach          = "detach-volume"
-	remedyRemoveFinalizer = "remove-finalizer"
-	remedyUnpin           = "unpin-claim"
-	remedyCordonAndEvict  = "cordon-and-evict"
-	remedyRemoveMember    = "remove-member"
-	remedyRejoin          = "rejoin"
-	remedyRetire          = "retire"
-	remedyInvestigate     = "investigate"
-)
-
-// Repair is `kubectl fix node`.
-var Repair = diagnosis.Repair{
-	Name:      "node",
-	Arguments: "[NAME]",
-	Short:     "Recover from a dead, deleted or bad node",
+// Definition is `kubectl fix node`.
+var Definition = &diagnosis.Definition{
+	Name:    "node",
+	Symptom: "A node is gone, silent, will not rejoin, or fails every new pod",
+	Short:   "Recover from a dead, deleted or bad node",
 	Long: `Finds what a dead or deleted Node left behind: pods, attached volumes, pinned
 claims, an etcd member. It explains a Node that cannot rejoin, and moves the
 pods that keep failing off a bad one. With no name, it looks at every Node.
@@ -58,14 +40,14 @@ that it is powered off: the risk node-is-off.`,
 
   # Why can it not rejoin?
   kubectl fix node worker-3 --from kubelet.log`,
-	Remedies: []string{
-		remedyWait, remedyRevive, remedyOutOfService, remedyReleasePods, remedyDeleteNode, remedyFollowOwner, remedyReturnToService, remedyDetach,
-		remedyRemoveFinalizer, remedyUnpin, remedyCordonAndEvict, remedyRemoveMember, remedyRejoin, remedyRetire, remedyInvestigate,
-	},
-	Subjects: []string{"node", "nodes", "no"},
+	Wording:  diagnosis.Wording{Scope: diagnosis.Always("the cluster's nodes")},
+	Target:   diagnosis.Target{Usage: "[NAME]", Words: []string{"node", "nodes", "no"}},
+	Needs:    []diagnosis.Need{diagnosis.NeedsLogLines},
 	LogKey:   logKey,
+	Keep:     redact.Union(etcd.Keep, nodes.Keep, redact.Keep{Annotations: []string{selectedNode}}),
+	Codes:    codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Layer: diagnosis.LayerMachines, ListsPods: true, Target: targetOf},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelMachines, Pods: censusScan, Target: targetOf},
 }
 
 func targetOf(finding v1.Finding) []string {
@@ -77,35 +59,25 @@ func targetOf(finding v1.Finding) []string {
 
 // diagnoser is the state of one run. Its methods are safe for concurrent use.
 type diagnoser struct {
-	diagnosis.Request
-	from          source.Source
-	gaps          *source.Gaps
-	inventory     *workload.Inventory
-	minAge        time.Duration
+	*diagnosis.Env
 	kubeletEvents memo.Value[map[string]*corev1.Event]
 	*census
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
-	gaps := &source.Gaps{}
-	d := &diagnoser{Request: request, from: from, gaps: gaps, inventory: workload.NewInventory(from, gaps)}
-	selector, err := labels.Parse(request.Scope.Selector)
-	if err != nil {
-		return diagnosis.Result{}, fmt.Errorf("--selector: %w", err)
-	}
-	if d.minAge, err = request.MinAge(); err != nil {
+func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
+	d := &diagnoser{Env: env}
+	err := d.takeCensus(ctx)
+	if errors.Is(err, source.ErrBadName) {
 		return diagnosis.Result{}, err
 	}
-	if d.census, err = d.takeCensus(ctx); errors.Is(err, source.ErrBadName) {
-		return diagnosis.Result{}, err
-	} else if gaps.Add("nodes", err) {
+	if d.Gaps.Add("nodes", err) {
 		d.census = &census{}
-		return diagnosis.Result{Findings: d.cannotRegister(), Gaps: gaps.List()}, nil
+		return diagnosis.Result{Findings: d.cannotRegister()}, nil
 	}
 
 	var result diagnosis.Result
 	machines := lists.Filter(d.machines(), func(m *machine) bool {
-		return selector.Empty() || (m.node != nil && selector.Matches(labels.Set(m.node.Labels)))
+		return d.Selector.Empty() || (m.node != nil && d.Selector.Matches(labels.Set(m.node.Labels)))
 	})
 	settled := lists.Filter(machines, func(m *machine) bool { return !d.isYoung(m) })
 	found := make([][]v1.Finding, len(settled))
@@ -113,16 +85,15 @@ func diagnose(ctx context.Context, from source.Source, request diagnosis.Request
 	result.Findings = append(slices.Concat(found...), d.cannotRegister()...)
 	askForNames(result.Findings)
 	if young := len(machines) - len(settled); young > 0 {
-		result.Notes = []string{fmt.Sprintf("Passed over %s NotReady for less than %s: see --min-age 0.", text.Count(young, "node"), request.Scope.MinAge)}
+		result.Notes = []string{fmt.Sprintf("Passed over %s NotReady for less than %s: see --min-age 0.", text.Count(young, "node"), d.Scope.MinAge)}
 	}
-	result.Absent = request.Scope.Name != "" && len(machines) == 1 && machines[0].node == nil
-	result.Gaps = gaps.List()
+	result.Absent = d.Scope.Name != "" && len(machines) == 1 && machines[0].node == nil
 	return result, nil
 }
 
 // isYoung is true, in a scan, of a Node that may only be starting or rebooting.
 func (d *diagnoser) isYoung(m *machine) bool {
-	return d.Scope.Name == "" && m.node != nil && !nodes.IsReady(m.node) && d.from.Now().Sub(nodes.Readiness(m.node).LastTransitionTime.Time) < d.minAge
+	return d.Scope.Name == "" && m.node != nil && !nodes.IsReady(m.node) && d.Source.Now().Sub(nodes.Readiness(m.node).LastTransitionTime.Time) < d.MinAge
 }
 
 func (d *diagnoser) examine(ctx context.Context, m *machine) []v1.Finding {
@@ -132,8 +103,8 @@ func (d *diagnoser) examine(ctx context.Context, m *machine) []v1.Finding {
 	if m.node == nil && !d.isStillMissing(ctx, m.name) {
 		return nil
 	}
-	pulse, err := nodes.TakePulse(ctx, d.from, m.name, m.node)
-	m.pulse, m.isSilent = pulse, !d.gaps.Add("the Lease of node/"+m.name, err) && !pulse.IsAlive
+	pulse, err := nodes.TakePulse(ctx, d.Source, m.name, m.node)
+	m.pulse, m.isSilent = pulse, !d.Gaps.Add("the Lease of node/"+m.name, err) && !pulse.IsAlive
 	var findings []v1.Finding
 	switch {
 	case m.node == nil:
@@ -150,9 +121,9 @@ func (d *diagnoser) ready(ctx context.Context, m *machine) []v1.Finding {
 	if m.lease != nil {
 		last, term := nodes.Renewal(m.lease)
 		if d.Scope.Name == "" {
-			term = max(term, d.minAge)
+			term = max(term, d.MinAge)
 		}
-		if d.from.Now().Sub(last) > term {
+		if d.Source.Now().Sub(last) > term {
 			return []v1.Finding{d.silentButReady(m, last)}
 		}
 	}

@@ -77,7 +77,7 @@ func nodeIn(pattern *regexp.Regexp, words string) string {
 
 // testimony is the logs, and a cloud controller's events about machines that outlived its verdict.
 func (d *diagnoser) testimony() []evidence.LogLine {
-	lines := slices.Clone(d.Logs)
+	lines := slices.Clone(d.LogLines)
 	for _, m := range d.machines() {
 		if m.isStray && m.disowning != nil {
 			if line := (evidence.LogLine{Time: evidence.At(source.EventTime(m.disowning)), Message: m.disowning.Message}); logKey(line) != "" {
@@ -97,7 +97,7 @@ func (d *diagnoser) cannotRegister() []v1.Finding {
 	}
 	all := lists.Map(d.testimony(), func(line evidence.LogLine) said {
 		row, name := match(line)
-		line.Time = line.Time.InYearOf(d.from.Now())
+		line.Time = line.Time.InYearOf(d.Source.Now())
 		return said{line, row, cmp.Or(name, d.Scope.Name, line.Host, "unnamed")}
 	})
 	slices.SortStableFunc(all, func(a, b said) int { return b.Time.Compare(a.Time.Time) })

@@ -172,7 +172,7 @@ func (d *diagnoser) silentButReady(m *machine, lastHeard time.Time) v1.Finding {
 	return v1.Finding{
 		ID: model.ID("node", m.ref()), Code: v1.CodeNodeSilent, Severity: v1.SeverityCritical, Confidence: v1.Likely, Subject: m.ref(),
 		Summary:  text.Name(m.ref()) + " is silent, although it still reads Ready",
-		Evidence: []string{fmt.Sprintf("its Lease was last renewed %s ago", text.Age(d.from.Now(), lastHeard))},
+		Evidence: []string{fmt.Sprintf("its Lease was last renewed %s ago", text.Age(d.Source.Now(), lastHeard))},
 		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "find out why it is not marked",
 			v1.ManualStep{Text: "kube-controller-manager marks a silent Node within a minute. If it does not, check that it runs."})},
 	}

@@ -73,7 +73,7 @@ func hasClaim(pod *corev1.Pod) bool {
 func (d *diagnoser) detaching(m *machine, attachment *storagev1.VolumeAttachment, finding v1.Finding) v1.Finding {
 	finding.Remedies = []v1.Remedy{{Name: remedyWait, Summary: "give its driver time", Verify: finding.Verify}}
 	failure := attachment.Status.DetachError
-	if failure == nil && d.from.Now().Sub(attachment.DeletionTimestamp.Time) < detachTime {
+	if failure == nil && d.Source.Now().Sub(attachment.DeletionTimestamp.Time) < detachTime {
 		return finding
 	}
 	finding.ID, finding.Code, finding.CausedBy = model.ID("detach", finding.Subject), v1.CodeVolumeDetachStuck, ""
@@ -129,7 +129,7 @@ func (d *diagnoser) claims(ctx context.Context, m *machine) []v1.Finding {
 
 // isLocalTo only adds to the evidence, so an unreadable volume is no gap.
 func (d *diagnoser) isLocalTo(ctx context.Context, claim *corev1.PersistentVolumeClaim, node string) bool {
-	volume, err := source.Get[corev1.PersistentVolume](ctx, d.from, source.Volumes.Named("", claim.Spec.VolumeName))
+	volume, err := source.Get[corev1.PersistentVolume](ctx, d.Source, source.Volumes.Named("", claim.Spec.VolumeName))
 	if err != nil || volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 		return false
 	}

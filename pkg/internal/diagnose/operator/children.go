@@ -35,8 +35,8 @@ func (d *diagnoser) progress(ctx context.Context) []v1.Finding {
 		if of := source.TypeOf(child.Ref); of.IsAddOn() || of.Is(source.Services) || of.Is(source.Claims) {
 			return findings
 		}
-		pods, _ := d.crashes.Inventory.PodsOf(ctx, child)
-		return because(findings, d.crashes.Explain(ctx, crash.Unwell(pods, d.from.Now())))
+		pods, _ := d.Workloads.PodsOf(ctx, child)
+		return because(findings, d.crashes.Explain(ctx, crash.Unwell(pods, d.Source.Now())))
 	}
 	ready := lists.Map(lists.Filter(children, func(child workload.Target) bool { return !source.TypeOf(child.Ref).IsAddOn() }), func(child workload.Target) v1.ObjectRef { return child.Ref })
 	investigate := d.investigation()
@@ -76,7 +76,7 @@ func (d *diagnoser) stale(evidence []string) []v1.Finding {
 // children returns what the resource owns, also through other resources of its group.
 func (d *diagnoser) children(ctx context.Context) (found []workload.Target, complete bool) {
 	listed := slices.Clone(childTypes)
-	if types, err := d.from.Types(ctx); err == nil {
+	if types, err := d.Source.Types(ctx); err == nil {
 		for _, served := range types.Deletable() {
 			if served.Group == source.TypeOf(d.Ref).Group && served.Namespaced {
 				listed = append(listed, served.Type)
@@ -90,7 +90,7 @@ func (d *diagnoser) children(ctx context.Context) (found []workload.Target, comp
 	all, failed := make([][]owned, len(listed)), make([]bool, len(listed))
 	parallel.Each(len(listed), func(i int) {
 		query := source.Query{Type: listed[i], Namespace: d.Ref.Namespace}
-		failed[i] = d.gaps.Add(query.String(), source.EachMetadata(ctx, d.from, query, func(meta *metav1.ObjectMeta) {
+		failed[i] = d.Gaps.Add(query.String(), source.EachMetadata(ctx, d.Source, query, func(meta *metav1.ObjectMeta) {
 			if meta.DeletionTimestamp == nil && len(meta.OwnerReferences) > 0 {
 				all[i] = append(all[i], owned{listed[i].Ref(meta), meta.OwnerReferences})
 			}
@@ -107,10 +107,10 @@ func (d *diagnoser) children(ctx context.Context) (found []workload.Target, comp
 	}
 	complete = !slices.Contains(failed, true)
 	for _, ref := range family[1:] {
-		object, err := source.Get[unstructured.Unstructured](ctx, d.from, ref)
+		object, err := source.Get[unstructured.Unstructured](ctx, d.Source, ref)
 		if err == nil {
 			found = append(found, workload.Target{Ref: ref, Object: object})
-		} else if !source.IsAbsent(err) && d.gaps.Add(text.Place(ref), err) {
+		} else if !source.IsAbsent(err) && d.Gaps.Add(text.Place(ref), err) {
 			complete = false
 		}
 	}

@@ -36,10 +36,10 @@ func (d *diagnoser) controllerFaults(ctx context.Context) []v1.Finding {
 		findings[0].Verify = []v1.Check{verify.Steady(runner.Ref, 10*time.Second)}
 		return findings
 	case verdict.Code == v1.CodeControllerCrashing:
-		pods, _ := d.crashes.Inventory.Members(ctx, *runner)
+		pods, _ := d.Workloads.Members(ctx, *runner)
 		return because(d.finding(verdict.Code, verdict.Confidence, d.its("is crashing or cannot start"), verdict.Evidence,
 			model.Manual(remedyRestoreController, "repair its controller", v1.ManualStep{Text: "Find out why it fails.", Command: d.Commands.On("fix crashloop", runner.Ref)})),
-			d.crashes.Explain(ctx, crash.Unwell(pods, d.from.Now())))
+			d.crashes.Explain(ctx, crash.Unwell(pods, d.Source.Now())))
 	case runner == nil || verdict.Code == v1.CodeControllerUnknown || d.status.state == done:
 		return nil
 	// Some programs mean something else by such a flag, so a status that it wrote outweighs that.
@@ -66,7 +66,7 @@ func (d *diagnoser) denials(ctx context.Context, runner workload.Workload) []v1.
 	}
 	// Any one way to write will do.
 	writes := []source.Permission{permit("patch", of.Group, of.Resource), permit("update", of.Group, of.Resource), permit("patch", of.Group, of.Resource+"/status"), permit("update", of.Group, of.Resource+"/status")}
-	if lacking, _ := d.crashes.Reviewer.Lacking(ctx, writes); len(lacking) == len(writes) {
+	if lacking, _ := d.RBAC.Lacking(ctx, writes); len(lacking) == len(writes) {
 		wanted = append(wanted, writes[0], writes[2])
 	}
 	logged := d.log(ctx, runner).Of(logscan.Denied)
@@ -76,7 +76,7 @@ func (d *diagnoser) denials(ctx context.Context, runner workload.Workload) []v1.
 		permission.Namespace = ""
 		return slices.Contains(denied, permission)
 	})
-	lacking, confidence := d.crashes.Reviewer.Lacking(ctx, append(denied, wanted...))
+	lacking, confidence := d.RBAC.Lacking(ctx, append(denied, wanted...))
 	if len(lacking) == 0 || (confidence == v1.Possible && len(denied) == 0) {
 		return nil
 	}
@@ -93,12 +93,12 @@ func (d *diagnoser) denials(ctx context.Context, runner workload.Workload) []v1.
 // log merges what the controller's running containers have logged.
 func (d *diagnoser) log(ctx context.Context, runner workload.Workload) logscan.Summary {
 	var merged logscan.Summary
-	pods, _ := d.crashes.Inventory.Members(ctx, runner)
+	pods, _ := d.Workloads.Members(ctx, runner)
 	for _, pod := range pods[:min(len(pods), 3)] { // any of a few may be the leader
 		for _, container := range pod.Status.ContainerStatuses {
 			query := source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: container.Name}
-			summary, err := logscan.Read(ctx, d.from, query)
-			d.gaps.Add(query.String(), err)
+			summary, err := logscan.Read(ctx, d.Source, query)
+			d.Gaps.Add(query.String(), err)
 			merged.Clues = append(merged.Clues, summary.Clues...)
 		}
 	}

@@ -8,28 +8,23 @@ import (
 	"slices"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/catalogue"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const (
-	remedyStartController   = "start-controller"
-	remedyRestoreController = "restore-controller"
-	remedyWatchNamespace    = "watch-namespace"
-	remedyCorrectStatus     = "correct-status"
-)
-
-// Repair is `kubectl fix operator`.
-var Repair = diagnosis.Repair{
-	Name:      "operator",
-	Arguments: "TYPE/NAME",
-	Short:     "Find out why a custom resource makes no progress",
+// Definition is `kubectl fix operator`.
+var Definition = &diagnosis.Definition{
+	Name:    "operator",
+	Symptom: "A custom resource stays `Pending`",
+	Short:   "Find out why a custom resource makes no progress",
 	Long: `Finds the resource's controller, and checks that it runs, watches this
 namespace and has the permissions that it needs. Then it compares the resource's
 status with the objects that it owns.`,
@@ -38,40 +33,38 @@ status with the objects that it owns.`,
 
   # Start its controller again
   kubectl fix operator daskcluster/example --remedy start-controller --apply`,
-	Remedies: slices.Concat([]string{remedyStartController, remedyRestoreController, remedyWatchNamespace, remedyCorrectStatus}, crash.Remedies),
+	Target:   diagnosis.Target{Usage: "TYPE/NAME"},
+	Codes:    codes,
+	Borrowed: slices.Concat(crash.Codes, addon.Codes, aggregated.Codes),
 	Diagnose: diagnose,
 }
 
 // diagnoser is the state of one run.
 type diagnoser struct {
-	diagnosis.Request
+	*diagnosis.Env
 	workload.Target
-	from    source.Source
-	gaps    *source.Gaps
 	crashes *crash.Inspector
 	status  status
 	row     catalogue.Row
 	verdict controller.Verdict
 }
 
-func diagnose(ctx context.Context, from source.Source, request diagnosis.Request) (diagnosis.Result, error) {
-	if request.Scope.Name == "" {
+func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
+	if env.Scope.Name == "" {
 		return diagnosis.Result{}, errors.New("name a custom resource, as TYPE/NAME")
 	}
-	d := &diagnoser{Request: request, from: from, gaps: &source.Gaps{}}
-	d.crashes = crash.NewInspector(from, d.gaps, request.Commands)
+	d := &diagnoser{Env: env, crashes: crash.NewInspector(env)}
 	var err error
-	if d.Target, err = d.crashes.Inventory.Target(ctx, request.Scope); err != nil {
+	if d.Target, err = d.Workloads.Target(ctx, env.Scope); err != nil {
 		return diagnosis.Result{}, err
 	}
 	if of := source.TypeOf(d.Ref); !of.IsAddOn() {
-		return diagnosis.Result{}, fmt.Errorf("%s are built in, and have no operator: try `%s`", of, request.Commands.On("fix crashloop", d.Ref))
+		return diagnosis.Result{}, fmt.Errorf("%s are built in, and have no operator: try `%s`", of, env.Commands.On("fix crashloop", d.Ref))
 	}
 	result := diagnosis.Result{Absent: d.IsAbsent}
 	if d.Object != nil {
 		result.Findings = d.explain(ctx)
 	}
-	result.Gaps = d.gaps.List()
 	return result, nil
 }
 
@@ -82,7 +75,7 @@ func (d *diagnoser) explain(ctx context.Context) []v1.Finding {
 		return d.finding(v1.CodeDeletionInProgress, v1.Proven, "its deletion has not finished", nil,
 			model.Manual(crash.RemedyInvestigate, "find out what holds it", v1.ManualStep{Text: "Follow its finalizers.", Command: d.Commands.On("fix finalizers", d.Ref)}))
 	}
-	d.verdict = controller.NewSearch(d.from, d.gaps, d.crashes.Inventory).Find(ctx, controller.Question{
+	d.verdict = controller.NewSearch(d.Source, d.Gaps, d.Workloads, d.RBAC).Find(ctx, controller.Question{
 		Type: source.TypeOf(d.Ref), Namespace: d.Ref.Namespace, Manager: statusWriter(d.Object),
 	})
 	if findings := d.controllerFaults(ctx); len(findings) > 0 {
@@ -102,7 +95,7 @@ func (d *diagnoser) finding(code v1.Code, confidence v1.Confidence, clause strin
 
 // because hangs the first of the crashes under the finding, whose remedies are then theirs.
 func because(findings, crashes []v1.Finding) []v1.Finding {
-	if len(crashes) == 0 || diagnosis.IsUnexplained(crashes[0]) && len(crashes[0].Evidence) == 0 {
+	if len(crashes) == 0 || crash.IsUnexplained(crashes[0]) && len(crashes[0].Evidence) == 0 {
 		return findings
 	}
 	findings[0].CausedBy, findings[0].Remedies, findings[0].Workload = crashes[0].ID, nil, &crashes[0].Subject

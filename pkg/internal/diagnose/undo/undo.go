@@ -21,19 +21,34 @@ import (
 // Name is the subcommand's name, and its remedy's.
 const Name = "undo"
 
-// Diagnosis finds the run's writes that still stand. The priors are each
-// step's object as it was before the write.
-func Diagnosis(run v1.Run, priors map[int]json.RawMessage) diagnosis.Diagnose {
-	return func(ctx context.Context, from source.Source, _ diagnosis.Request) (diagnosis.Result, error) {
+// Definition is `kubectl fix undo`, without the run to take back. Of gives it one.
+var Definition = &diagnosis.Definition{
+	Name:  Name,
+	Short: "Take a past repair back, as far as that is possible",
+	Long: `Takes back the writes of one run in the history, and says which cannot be taken
+back. Like any repair, it is a dry run unless --apply is given.`,
+	Example: "  kubectl fix undo 20260101-120000-abcd\n  kubectl fix undo 20260101-120000-abcd --apply",
+	Page:    "docs/safety.md",
+	Wording: diagnosis.Wording{
+		Healthy: func(scope v1.Scope) string { return "Nothing of run " + scope.Name + " is left to undo." },
+	},
+	Target: diagnosis.Target{Usage: "ID"},
+	Codes:  codes,
+}
+
+// Of finds the run's writes that still stand. The priors are each step's
+// object as it was before the write.
+func Of(run v1.Run, priors map[int]json.RawMessage) *diagnosis.Definition {
+	definition := *Definition
+	definition.Diagnose = func(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
 		var result diagnosis.Result
-		var gaps source.Gaps
 		for index, step := range slices.Backward(run.Steps) {
 			mayHaveWritten := step.Result == v1.ResultDone || step.Result == v1.ResultUnknown
 			if !mayHaveWritten || action.IsIncidental(step) || step.Kind == v1.ActionRestore || step.Kind == v1.ActionSnapshot || isScaffolding(step) {
 				continue
 			}
-			finding, err := examine(ctx, from, step, priors[index], run.Journal)
-			if gaps.Add(text.Place(step.Target), err) || finding == nil {
+			finding, err := examine(ctx, env.Source, step, priors[index], run.Journal)
+			if env.Gaps.Add(text.Place(step.Target), err) || finding == nil {
 				continue
 			}
 			// Findings are sorted by ID, and the last write is undone first.
@@ -42,9 +57,9 @@ func Diagnosis(run v1.Run, priors map[int]json.RawMessage) diagnosis.Diagnose {
 			finding.Summary = fmt.Sprintf("step %d (%s) %s", index+1, step.Summary, finding.Summary)
 			result.Findings = append(result.Findings, *finding)
 		}
-		result.Gaps = gaps.List()
 		return result, nil
 	}
+	return &definition
 }
 
 // isScaffolding is true of creating the namespace that a repair deletes again.

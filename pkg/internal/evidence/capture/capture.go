@@ -33,8 +33,8 @@ type About struct {
 // what it lacks, so diagnoses see the same then as they will later.
 type Capture struct {
 	About
-	// taking is nil once it has been taken.
-	taking *taking
+	// origin is nil once it has been taken.
+	origin *Origin
 
 	mutex     sync.RWMutex
 	lists     map[schema.GroupVersionResource][]*list
@@ -54,15 +54,15 @@ func empty(about About) *Capture {
 }
 
 // ask decodes the answer into a pointer, or nil. It calls read only while the capture is being taken.
-func (c *Capture) ask(into any, read func(*taking) (any, error), question ...string) error {
+func (c *Capture) ask(into any, read func(*Origin) (any, error), question ...string) error {
 	key := strings.Join(question, " ")
 	c.mutex.RLock()
 	found, isKnown := c.answers[key]
 	c.mutex.RUnlock()
-	if !isKnown && c.taking == nil {
+	if !isKnown && c.origin == nil {
 		return source.ErrNotCaptured
 	} else if !isKnown {
-		value, err := read(c.taking)
+		value, err := read(c.origin)
 		if errors.Is(err, source.ErrNotCaptured) {
 			return err
 		}
@@ -85,25 +85,28 @@ func (c *Capture) Now() time.Time { return c.Time }
 
 // Probe implements source.Source.
 func (c *Capture) Probe(ctx context.Context, path, asUser string) error {
-	return c.ask(nil, func(t *taking) (any, error) { return nil, t.from.Probe(ctx, path, asUser) }, "probe", path, asUser)
+	return c.ask(nil, func(origin *Origin) (any, error) { return nil, origin.Source.Probe(ctx, path, asUser) }, "probe", path, asUser)
 }
 
 // Fetch implements source.Source. It keeps only the fields that into has.
 func (c *Capture) Fetch(ctx context.Context, path string, into any) error {
-	return c.ask(into, func(t *taking) (any, error) { return into, t.from.Fetch(ctx, path, into) }, "fetch", path)
+	return c.ask(into, func(origin *Origin) (any, error) { return into, origin.Source.Fetch(ctx, path, into) }, "fetch", path)
 }
 
 // Allows implements source.Source.
 func (c *Capture) Allows(ctx context.Context, p source.Permission) (isAllowed bool, err error) {
-	err = c.ask(&isAllowed, func(t *taking) (any, error) { return t.from.Allows(ctx, p) }, "review", p.User, p.Verb, p.Group, p.Resource, p.Namespace, p.Name)
+	err = c.ask(&isAllowed, func(origin *Origin) (any, error) { return origin.Source.Allows(ctx, p) }, "review", p.User, p.Verb, p.Group, p.Resource, p.Namespace, p.Name)
 	return isAllowed, err
 }
 
 // Log implements source.Source. It has only the lines that a diagnosis rests on.
 func (c *Capture) Log(ctx context.Context, query source.LogQuery) (io.ReadCloser, error) {
 	var excerpt string
-	run := map[bool]string{true: "previous", false: "current"}[query.Previous]
-	err := c.ask(&excerpt, func(*taking) (any, error) { return c.takeLog(ctx, query) }, "log", query.Namespace, query.Pod, query.Container, run)
+	run := "current"
+	if query.Previous {
+		run = "previous"
+	}
+	err := c.ask(&excerpt, func(*Origin) (any, error) { return c.takeLog(ctx, query) }, "log", query.Namespace, query.Pod, query.Container, run)
 	if err != nil {
 		return nil, err
 	}
@@ -114,5 +117,5 @@ func (c *Capture) Log(ctx context.Context, query source.LogQuery) (io.ReadCloser
 func (c *Capture) Rehearse(ctx context.Context, action v1.Action) error {
 	target := action.Target
 	question := []string{"rehearse", string(action.Kind), source.TypeOf(target).String(), target.Namespace, target.Name, action.Finalizer, action.Field}
-	return c.ask(nil, func(t *taking) (any, error) { return nil, t.rehearse(ctx, action) }, question...)
+	return c.ask(nil, func(origin *Origin) (any, error) { return nil, origin.Rehearse(ctx, action) }, question...)
 }

@@ -36,7 +36,7 @@ type discovered struct {
 func (c *Capture) Types(ctx context.Context) (*source.Types, error) {
 	found := c.discovery.Get(func() discovered {
 		var stored storedTypes
-		if err := c.ask(&stored, func(t *taking) (any, error) { return discover(ctx, t.from) }, "discovery"); err != nil {
+		if err := c.ask(&stored, func(origin *Origin) (any, error) { return discover(ctx, origin.Source) }, "discovery"); err != nil {
 			return discovered{err: err}
 		}
 		return discovered{types: stored.types()}

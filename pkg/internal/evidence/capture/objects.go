@@ -137,7 +137,7 @@ func (c *Capture) lacking(ctx context.Context, q question) error {
 func (c *Capture) List(ctx context.Context, query source.Query, visit func(source.Decode) error) error {
 	q := questionOf(query)
 	found := cmp.Or(c.whole(q), c.find(q, func(l *list) bool { return l.question == q }))
-	if found == nil && c.taking == nil {
+	if found == nil && c.origin == nil {
 		return c.lacking(ctx, q)
 	} else if found == nil {
 		found = c.takeList(ctx, query)
@@ -197,8 +197,8 @@ func (c *Capture) Get(ctx context.Context, ref v1.ObjectRef, into any) error {
 		}
 	}
 	key := []string{"get", ref.APIVersion, ref.Resource, ref.Namespace, ref.Name}
-	err := c.ask(into, func(t *taking) (any, error) {
-		return c.redacted(of, func(into any) error { return t.from.Get(ctx, ref, into) })
+	err := c.ask(into, func(origin *Origin) (any, error) {
+		return c.redacted(of, func(into any) error { return origin.Source.Get(ctx, ref, into) })
 	}, key...)
 	if err == source.ErrNotCaptured { //nolint:errorlint // only ask's own
 		return c.lacking(ctx, q)

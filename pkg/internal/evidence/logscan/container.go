@@ -40,6 +40,7 @@ func LastRun(pod *corev1.Pod, status corev1.ContainerStatus) source.LogQuery {
 // it is looked at, so it falls back on the other of the two logs that the kubelet keeps.
 func ReadLastRun(ctx context.Context, from source.Source, pod *corev1.Pod, status corev1.ContainerStatus) (Summary, error) {
 	query := LastRun(pod, status)
+	from = source.Optional(from) // only the error that is returned is a gap
 	summary, err := Read(ctx, from, query)
 	hasMovedOn := errors.Is(err, ErrLost) || source.StatusCode(err) == http.StatusBadRequest || (err == nil && !query.Previous && summary.FirstError.Number == 0 && len(summary.Suspects()) == 0)
 	if hasMovedOn && status.RestartCount > 0 {

@@ -4,22 +4,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 )
 
-var (
-	readVariable = regexp.MustCompile(`^(AWS_(ROLE_ARN|REGION|DEFAULT_REGION|WEB_IDENTITY_TOKEN_FILE|CONTAINER_CREDENTIALS_FULL_URI|` +
-		`CONTAINER_AUTHORIZATION_TOKEN_FILE)|ETCD_(NAME|DATA_DIR|\w+_URLS|\w+_FILE))$`)
-	programPath = regexp.MustCompile(`^[\w./+-]+$`)
-)
+var programPath = regexp.MustCompile(`^[\w./+-]+$`)
 
 // program handles a container, or the exec action of a probe or a hook.
-func program(container map[string]any) {
+func (k Keep) program(container map[string]any) {
 	for _, variable := range mapsIn(container["env"]) {
 		name, _ := variable["name"].(string)
-		if value, _ := variable["value"].(string); readVariable.MatchString(name) || slices.Contains(workload.WatchVariables, name) {
+		if value, _ := variable["value"].(string); k.hasVariable(name) {
 			variable["value"] = Text(value)
 		} else if value != "" {
 			variable["value"] = Omitted
@@ -30,13 +23,13 @@ func program(container map[string]any) {
 	if len(command)+len(args) == 0 {
 		return
 	}
-	isRead, previous := hasReadFlags(container, command), ""
+	isRead, previous := k.hasReadFlags(container, command), ""
 	for part, words := range [][]any{command, args} {
 		for i := range words {
 			word, _ := words[i].(string)
 			isProgram := part == 0 && i == 0 && programPath.MatchString(word)
 			if !isProgram {
-				words[i] = argument(previous, word, isRead)
+				words[i] = k.argument(previous, word, isRead)
 			}
 			previous = word
 		}
@@ -44,17 +37,17 @@ func program(container map[string]any) {
 }
 
 // hasReadFlags is true of the programs whose whole command line is evidence.
-func hasReadFlags(container map[string]any, command []any) bool {
+func (k Keep) hasReadFlags(container map[string]any, command []any) bool {
 	image, _ := container["image"].(string)
 	name := ""
 	if len(command) > 0 {
 		name, _ = command[0].(string)
 		name = name[strings.LastIndex(name, "/")+1:]
 	}
-	return addon.NameOf(image) == addon.Autoscaler || name == addon.Autoscaler || name == "etcd"
+	return k.hasProgram(image, name)
 }
 
-func argument(previous, word string, isRead bool) string {
+func (k Keep) argument(previous, word string, isRead bool) string {
 	flag, _, hasValue := strings.Cut(word, "=")
 	switch {
 	case strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=") && secretName.MatchString(previous):
@@ -63,7 +56,7 @@ func argument(previous, word string, isRead bool) string {
 		return flag + "=" + Omitted
 	case isRead:
 		return Text(word)
-	case slices.Contains(workload.WatchFlags, flag) || slices.Contains(workload.WatchFlags, previous):
+	case slices.Contains(k.Flags, flag) || slices.Contains(k.Flags, previous):
 		return word
 	default:
 		return Omitted

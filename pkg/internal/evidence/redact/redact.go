@@ -3,7 +3,6 @@ package redact
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,12 +24,12 @@ var known = strings.Fields(`
 	validatingadmissionpolicies.admissionregistration.k8s.io validatingadmissionpolicybindings.admissionregistration.k8s.io`)
 
 // Object changes an object of this type in place.
-func Object(of source.Type, object map[string]any) {
+func Object(of source.Type, object map[string]any, keep Keep) {
 	switch {
 	case of.Is(source.Secrets) || of.Is(source.ConfigMaps):
-		keepKeys(of, object)
+		keep.keys(of, object)
 	case !slices.Contains(known, of.String()):
-		keepProgress(object)
+		keep.progress(object)
 	}
 	metadata, _ := object["metadata"].(map[string]any)
 	if metadata["finalizers"] == nil && (of.Is(source.Pods) || of.Is(source.Events)) {
@@ -39,29 +38,29 @@ func Object(of source.Type, object map[string]any) {
 		}
 	}
 	unstructured.RemoveNestedField(object, "status", "images")
-	walk(object)
+	keep.walk(object)
 }
 
 func keepOnly(object map[string]any, fields ...string) {
 	maps.DeleteFunc(object, func(field string, _ any) bool { return !slices.Contains(fields, field) })
 }
 
-func keepKeys(of source.Type, object map[string]any) {
+func (k Keep) keys(of source.Type, object map[string]any) {
 	keepOnly(object, "apiVersion", "kind", "metadata", "type", "data", "binaryData")
 	name, _, _ := unstructured.NestedString(object, "metadata", "name")
 	for _, field := range []string{"data", "binaryData"} {
 		data, _ := object[field].(map[string]any)
 		for key := range data {
-			isStatus := (name == "kubeadm-config" && key == "ClusterStatus") || (strings.Contains(name, "autoscaler") && key == "status")
-			if !isStatus || of.Is(source.Secrets) {
+			if of.Is(source.Secrets) || !k.hasConfigMapKey(name, key) {
 				data[key] = ""
 			}
 		}
 	}
 }
 
-// keepProgress keeps what says how far a resource has got, and which pods are its own.
-func keepProgress(object map[string]any) {
+// progress keeps what says how far a resource has got, and which pods are its own.
+func (k Keep) progress(object map[string]any) {
+	kept := k.fieldsOf(object)
 	keepOnly(object, "apiVersion", "kind", "metadata", "spec", "status", "revision")
 	if _, isText := object["revision"].(string); isText { // a ControllerRevision's is a number
 		delete(object, "revision")
@@ -84,7 +83,22 @@ func keepProgress(object map[string]any) {
 		}
 		content["omitted"] = true // so that it does not read as empty
 	}
+	for pointer, value := range kept {
+		_ = unstructured.SetNestedField(object, value, fieldsIn(pointer)...) // the way to it was just read
+	}
 }
+
+func (k Keep) fieldsOf(object map[string]any) map[string]any {
+	values := map[string]any{}
+	for _, pointer := range k.Fields {
+		if value, isSet, _ := unstructured.NestedFieldNoCopy(object, fieldsIn(pointer)...); isSet {
+			values[pointer] = value
+		}
+	}
+	return values
+}
+
+func fieldsIn(pointer string) []string { return strings.Split(strings.TrimPrefix(pointer, "/"), "/") }
 
 func mapsIn(list any) (found []map[string]any) {
 	items, _ := list.([]any)
@@ -96,42 +110,35 @@ func mapsIn(list any) (found []map[string]any) {
 	return found
 }
 
-func walk(value any) {
+func (k Keep) walk(value any) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			walk(item)
+			k.walk(item)
 		}
 	case map[string]any:
-		program(value)
+		k.program(value)
 		for field, member := range value {
 			switch field {
 			case "labels", "matchLabels", "nodeSelector", "selector", "managedFields", "data", "binaryData": // their keys are not fields
 			case "httpHeaders", "volumeAttributes", "options", "mountOptions", "attachmentMetadata", "gitRepo", "schema":
 				delete(value, field)
 			case "annotations":
-				annotations(member)
+				k.annotations(member)
 			default:
 				if text, isText := member.(string); isText && slices.Contains([]string{"message", "url", "path"}, field) {
 					value[field] = Text(text)
 				}
-				walk(member)
+				k.walk(member)
 			}
 		}
 	}
 }
 
-var (
-	readAnnotation = regexp.MustCompile(`^(kubectl-fix/|meta\.helm\.sh/|argocd\.argoproj\.io/tracking-id$|deployment\.kubernetes\.io/|` +
-		`eks\.amazonaws\.com/|cluster\.x-k8s\.io/|machine\.openshift\.io/machine$|volume\.kubernetes\.io/selected-node$)`)
-	// A role's ARN under a misspelt key is a finding.
-	roleARN = regexp.MustCompile(`^\s*["']?arn:[\w-]+:iam::\d*:role/[\w+=,.@/-]+["']?\s*$`)
-)
-
-func annotations(member any) {
+func (k Keep) annotations(member any) {
 	all, _ := member.(map[string]any)
 	for key, value := range all {
-		if text, _ := value.(string); text != "" && !readAnnotation.MatchString(key) && !roleARN.MatchString(text) {
+		if text, _ := value.(string); text != "" && !k.hasAnnotation(key, text) {
 			all[key] = Omitted
 		}
 	}

@@ -17,7 +17,6 @@ type Source struct {
 	lists   memo.Map[source.Query, list]
 	objects memo.Map[v1.ObjectRef, list]
 	probes  memo.Map[[2]string, error]
-	pods    podScan
 }
 
 // New wraps a source that remembers its own discovery.

@@ -3,12 +3,10 @@ package shared
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
@@ -34,27 +32,16 @@ func (s *twoPods) List(_ context.Context, _ source.Query, visit func(source.Deco
 }
 
 func TestReadersShareOneListAndItsFailure(t *testing.T) {
-	for name, queries := range map[string][]source.Query{
-		"all pods":  {{Type: source.Pods}, {Type: source.Pods, Fields: onlyScheduled}, {Type: source.Pods, Form: source.FormMetadata}},
-		"some pods": slices.Repeat([]source.Query{{Type: source.Pods, Labels: "a"}}, 3),
-	} {
-		from := &twoPods{}
-		cluster := New(from)
-		readers := []PodReader{cluster.PodReader(), cluster.PodReader(), cluster.PodReader()}
-		parallel.AllAtOnce(len(queries), func(i int) {
-			seen, want := 0, map[string]int{"": 2, onlyScheduled: 1}[queries[i].Fields]
-			var err error
-			if queries[i].Form == source.FormMetadata {
-				err = source.EachMetadata(t.Context(), readers[i], queries[i], func(*metav1.ObjectMeta) { seen++ })
-			} else {
-				err = source.Each(t.Context(), readers[i], queries[i], func(*corev1.Pod) { seen++ })
-			}
-			if seen != want || !errors.Is(err, errCut) {
-				t.Errorf("%s: reader %d saw %d pods, and %v", name, i, seen, err)
-			}
-		})
-		if got := from.lists.Load(); got != 1 {
-			t.Errorf("%s: %d lists", name, got)
+	from := &twoPods{}
+	cluster := New(from)
+	parallel.AllAtOnce(3, func(i int) {
+		seen := 0
+		err := source.Each(t.Context(), cluster, source.Query{Type: source.Pods, Labels: "a"}, func(*corev1.Pod) { seen++ })
+		if seen != 2 || !errors.Is(err, errCut) {
+			t.Errorf("reader %d saw %d pods, and %v", i, seen, err)
 		}
+	})
+	if got := from.lists.Load(); got != 1 {
+		t.Errorf("%d lists", got)
 	}
 }

@@ -32,10 +32,8 @@ func Explains(message string) bool {
 
 // Inspector examines one cluster's admission. It is safe for concurrent use.
 type Inspector struct {
-	from    source.Source
-	gaps    *source.Gaps
-	tracer  *backend.Tracer
-	request diagnosis.Request
+	*diagnosis.Env
+	tracer *backend.Tracer
 
 	listed memo.Value[webhookList]
 	labels memo.Map[string, map[string]string]
@@ -44,8 +42,8 @@ type Inspector struct {
 }
 
 // NewInspector returns an inspector that has read nothing yet.
-func NewInspector(from source.Source, gaps *source.Gaps, tracer *backend.Tracer, request diagnosis.Request) *Inspector {
-	return &Inspector{from: from, gaps: gaps, tracer: tracer, request: request}
+func NewInspector(env *diagnosis.Env) *Inspector {
+	return &Inspector{Env: env, tracer: backend.NewTracer(env.Source, env.Gaps, env.Workloads)}
 }
 
 // Trial is what became of trying an operation.
@@ -60,14 +58,14 @@ type Trial struct {
 // Try rehearses the action that makes this operation. Where it cannot, it
 // judges by the webhooks' Services.
 func (i *Inspector) Try(ctx context.Context, operation Operation, step v1.Action) Trial {
-	if i.request.Rehearse == nil {
+	if i.Rehearse == nil {
 		return Trial{Obstacles: i.Suspects(ctx, operation)}
 	}
 	// A silent webhook costs ten seconds a call, so once is enough.
 	if i.hasProvenDead(ctx, operation) {
 		return Trial{Obstacles: i.deadOnes(ctx, operation), IsConclusive: true}
 	}
-	err := i.request.Rehearse(ctx, step)
+	err := i.Rehearse(ctx, step)
 	switch {
 	case err == nil:
 		return Trial{IsConclusive: true}
@@ -158,7 +156,7 @@ func (i *Inspector) Named(ctx context.Context, message string, confidence v1.Con
 	}
 	for _, name := range namesIn(policyPattern, message) {
 		policy := source.AdmissionPolicies.Named("", name)
-		if _, err := source.Get[metav1.PartialObjectMetadata](ctx, i.from, policy); confidence == v1.Proven || !source.IsAbsent(err) {
+		if _, err := source.Get[metav1.PartialObjectMetadata](ctx, i.Source, policy); confidence == v1.Proven || !source.IsAbsent(err) {
 			obstacles = append(obstacles, i.denial(policy, "the admission policy "+name, message))
 		}
 	}

@@ -14,12 +14,6 @@ import (
 )
 
 // The remedies of this package's findings. All are manual.
-const (
-	RemedyRestoreBackend = "restore-backend"
-	RemedyRemoveWebhook  = "remove-webhook"
-	RemedySatisfyPolicy  = "satisfy-policy"
-)
-
 // DenialTopic opens the ID of every finding about a live refusal.
 const DenialTopic = "denial"
 
@@ -39,18 +33,18 @@ func (i *Inspector) deadWebhook(ctx context.Context, hook *webhook, confidence v
 	restore := model.Manual(RemedyRestoreBackend, "bring the webhook's server back")
 	switch {
 	case behind.Stopped != nil:
-		restore.Manual = []v1.ManualStep{{Text: "Start it, unless it was stopped on purpose.", Command: i.request.Commands.On("scale", behind.Stopped.Ref, "--replicas=1")}}
+		restore.Manual = []v1.ManualStep{{Text: "Start it, unless it was stopped on purpose.", Command: i.Commands.On("scale", behind.Stopped.Ref, "--replicas=1")}}
 	case len(behind.Namesakes) > 0:
-		restore.Manual = []v1.ManualStep{{Text: "Set clientConfig.service.namespace to " + behind.Namesakes[0].Namespace + ", if that is its server.", Command: i.request.Commands.On("edit", hook.configuration)}}
+		restore.Manual = []v1.ManualStep{{Text: "Set clientConfig.service.namespace to " + behind.Namesakes[0].Namespace + ", if that is its server.", Command: i.Commands.On("edit", hook.configuration)}}
 	case hook.configuration.UID == "":
 		restore.Manual = []v1.ManualStep{{Text: "Ask somebody who may read webhook configurations to run this command."}}
 	default:
-		restore.Manual = []v1.ManualStep{{Text: "See where the webhook points, and repair or reinstall that server.", Command: i.request.Commands.On("describe", hook.configuration)}}
+		restore.Manual = []v1.ManualStep{{Text: "See where the webhook points, and repair or reinstall that server.", Command: i.Commands.On("describe", hook.configuration)}}
 	}
 	finding.Remedies = []v1.Remedy{restore}
 	if behind.IsGone {
 		finding.Remedies = append(finding.Remedies, model.Manual(RemedyRemoveWebhook, "if its product was uninstalled, delete the leftover",
-			v1.ManualStep{Text: "This removes every webhook in the configuration, for good.", Command: i.request.Commands.On("delete", hook.configuration)}))
+			v1.ManualStep{Text: "This removes every webhook in the configuration, for good.", Command: i.Commands.On("delete", hook.configuration)}))
 	}
 
 	obstacle := model.Obstacle{Finding: finding}
@@ -71,7 +65,7 @@ func (i *Inspector) deadWebhook(ctx context.Context, hook *webhook, confidence v
 func (i *Inspector) denial(subject v1.ObjectRef, name, message string) model.Obstacle {
 	step := v1.ManualStep{Text: "Meet its rule, or ask its owner for an exception."}
 	if subject.Resource != "" {
-		step.Command = i.request.Commands.On("describe", subject)
+		step.Command = i.Commands.On("describe", subject)
 	}
 	return model.Obstacle{Finding: v1.Finding{
 		ID: model.ID(DenialTopic, subject, name), Code: v1.CodeAdmissionDenied, Severity: v1.SeverityWarning, Confidence: v1.Proven,

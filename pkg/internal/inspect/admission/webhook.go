@@ -57,13 +57,13 @@ func (i *Inspector) webhooks(ctx context.Context) webhookList {
 	return i.listed.Get(func() webhookList {
 		list := webhookList{complete: true}
 		for _, of := range []source.Type{source.MutatingWebhooks, source.ValidatingWebhooks} {
-			err := source.Each(ctx, i.from, source.Query{Type: of}, func(c *configuration) {
+			err := source.Each(ctx, i.Source, source.Query{Type: of}, func(c *configuration) {
 				for _, hook := range c.Webhooks {
 					hook.configuration, hook.managedBy = of.Ref(&c.Metadata), managedby.Of(&c.Metadata)
 					list.items = append(list.items, hook)
 				}
 			})
-			list.complete = !i.gaps.Add(of.String(), err) && list.complete
+			list.complete = !i.Gaps.Add(of.String(), err) && list.complete
 		}
 		return list
 	})
@@ -131,7 +131,7 @@ func selects(selector *metav1.LabelSelector, set map[string]string) bool {
 func (i *Inspector) namespaceLabels(ctx context.Context, name string) map[string]string {
 	return i.labels.Get(name, func() map[string]string {
 		set := map[string]string{corev1.LabelMetadataName: name}
-		if namespace, err := source.Get[metav1.PartialObjectMetadata](ctx, i.from, source.Namespaces.Named("", name)); err == nil {
+		if namespace, err := source.Get[metav1.PartialObjectMetadata](ctx, i.Source, source.Namespaces.Named("", name)); err == nil {
 			maps.Copy(set, namespace.Labels)
 		}
 		return set

@@ -15,12 +15,11 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/backend"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -57,13 +56,10 @@ func VersionOf(api v1.ObjectRef) schema.GroupVersion {
 
 // Inspector examines one cluster's aggregated APIs. It is safe for concurrent use.
 type Inspector struct {
-	from      source.Source
-	gaps      *source.Gaps
-	inventory *workload.Inventory
-	tracer    *backend.Tracer
-	commands  shell.Commands
-	listed    memo.Value[serviceList]
-	probes    memo.Map[probe, error]
+	*diagnosis.Env
+	tracer *backend.Tracer
+	listed memo.Value[serviceList]
+	probes memo.Map[probe, error]
 }
 
 type serviceList struct {
@@ -77,14 +73,14 @@ type probe struct {
 }
 
 // NewInspector returns an inspector that has read nothing yet.
-func NewInspector(from source.Source, gaps *source.Gaps, inventory *workload.Inventory, commands shell.Commands) *Inspector {
-	return &Inspector{from: from, gaps: gaps, inventory: inventory, tracer: backend.NewTracer(from, gaps, inventory), commands: commands}
+func NewInspector(env *diagnosis.Env) *Inspector {
+	return &Inspector{Env: env, tracer: backend.NewTracer(env.Source, env.Gaps, env.Workloads)}
 }
 
 func (i *Inspector) all(ctx context.Context) serviceList {
 	return i.listed.Get(func() serviceList {
-		all, err := source.All[apiService](ctx, i.from, source.Query{Type: source.APIServices})
-		return serviceList{all, !i.gaps.Add(source.APIServices.String(), err)}
+		all, err := source.All[apiService](ctx, i.Source, source.Query{Type: source.APIServices})
+		return serviceList{all, !i.Gaps.Add(source.APIServices.String(), err)}
 	})
 }
 
@@ -118,7 +114,7 @@ func (i *Inspector) Survey(ctx context.Context, selects func(*metav1.ObjectMeta)
 	parallel.AllAtOnce(len(remote)+1, func(k int) {
 		if k < len(remote) {
 			i.judge(ctx, remote[k], nil, "")
-		} else if types, err := i.from.Types(ctx); !i.gaps.Add("the cluster's types", err) {
+		} else if types, err := i.Source.Types(ctx); !i.Gaps.Add("the cluster's types", err) {
 			failed = types.Failed
 		}
 	})
@@ -169,7 +165,7 @@ func (i *Inspector) judge(ctx context.Context, api *apiService, readFailure erro
 	version, users := api.groupVersion(), [2]string{"", source.OrdinaryUser}
 	var answers [2]error
 	parallel.Each(len(users), func(k int) {
-		answers[k] = i.probes.Get(probe{version, users[k]}, func() error { return i.from.Probe(ctx, "/apis/"+version.String(), users[k]) })
+		answers[k] = i.probes.Get(probe{version, users[k]}, func() error { return i.Source.Probe(ctx, "/apis/"+version.String(), users[k]) })
 	})
 	own, ordinary := answers[0], answers[1]
 	switch {
@@ -183,8 +179,8 @@ func (i *Inspector) judge(ctx context.Context, api *apiService, readFailure erro
 		return symptom{"the namespace controller says: " + complaint, v1.Likely}
 	}
 	// Whoever may not impersonate is not in system:masters, and so was the ordinary user.
-	if !i.gaps.Add("the API "+version.String(), own) && source.StatusCode(ordinary) != http.StatusForbidden {
-		i.gaps.Add("the API "+version.String()+", as an ordinary user", ordinary)
+	if !i.Gaps.Add("the API "+version.String(), own) && source.StatusCode(ordinary) != http.StatusForbidden {
+		i.Gaps.Add("the API "+version.String()+", as an ordinary user", ordinary)
 	}
 	return symptom{}
 }

@@ -61,7 +61,7 @@ func awaitDiscovery(api v1.ObjectRef) v1.Action {
 func (i *Inspector) sweeping(ctx context.Context) []v1.ObjectRef {
 	var held []v1.ObjectRef
 	query := source.Query{Type: source.Namespaces}
-	i.gaps.Add(query.String(), source.Each(ctx, i.from, query, func(namespace *corev1.Namespace) {
+	i.Gaps.Add(query.String(), source.Each(ctx, i.Source, query, func(namespace *corev1.Namespace) {
 		if namespace.DeletionTimestamp != nil && slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes) {
 			held = append(held, source.Namespaces.Ref(namespace))
 		}
@@ -70,7 +70,7 @@ func (i *Inspector) sweeping(ctx context.Context) []v1.ObjectRef {
 }
 
 func (i *Inspector) autoscalers(ctx context.Context, group string) []v1.ObjectRef {
-	types, err := i.from.Types(ctx)
+	types, err := i.Source.Types(ctx)
 	if err != nil || !slices.Contains(storesNothing, group) {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (i *Inspector) autoscalers(ctx context.Context, group string) []v1.ObjectRe
 		} `json:"spec"`
 	}
 	var blind []v1.ObjectRef
-	i.gaps.Add(query.String(), source.Each(ctx, i.from, query, func(found *autoscaler) {
+	i.Gaps.Add(query.String(), source.Each(ctx, i.Source, query, func(found *autoscaler) {
 		if slices.ContainsFunc(found.Spec.Metrics, func(metric autoscalingv2.MetricSpec) bool { return metricGroups[metric.Type] == group }) {
 			blind = append(blind, query.Type.Ref(&found.Metadata))
 		}

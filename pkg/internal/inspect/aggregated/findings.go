@@ -6,29 +6,14 @@ import (
 	"slices"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/backend"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/managedby"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/admission"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
-
-const (
-	remedyStartBackend     = "start-backend"
-	remedyCorrectReference = "correct-reference"
-	remedyOpenNetwork      = "open-network"
-	remedyRenewCertificate = "renew-certificate"
-	remedyDelete           = "delete-apiservice"
-)
-
-// Remedies are the names of all remedies for an aggregated API.
-var Remedies = []string{
-	remedyCorrectReference, remedyStartBackend, addon.RemedyUpgrade, remedyOpenNetwork, remedyRenewCertificate, admission.RemedyRestoreBackend, remedyDelete,
-}
 
 // storesNothing lists the groups whose APIs only report measurements.
 var storesNothing = []string{"metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io"}
@@ -42,8 +27,8 @@ func newFinding(subject v1.ObjectRef, seen symptom) v1.Finding {
 	}
 }
 
-// inquest is what is known of one API that fails.
-type inquest struct {
+// failure is what is known of one API that fails.
+type failure struct {
 	*Inspector
 	symptom
 	api     *apiService
@@ -68,7 +53,7 @@ type cause struct {
 }
 
 func (i *Inspector) finding(ctx context.Context, api *apiService, seen symptom) v1.Finding {
-	q := &inquest{Inspector: i, symptom: seen, api: api, service: *api.Spec.Service, behind: i.tracer.Trace(ctx, *api.Spec.Service)}
+	q := &failure{Inspector: i, symptom: seen, api: api, service: *api.Spec.Service, behind: i.tracer.Trace(ctx, *api.Spec.Service)}
 	q.findServers(ctx)
 	why := q.cause(ctx)
 
@@ -89,7 +74,7 @@ func (i *Inspector) finding(ctx context.Context, api *apiService, seen symptom) 
 	return finding
 }
 
-func (q *inquest) deletion(isLeftover bool) v1.Remedy {
+func (q *failure) deletion(isLeftover bool) v1.Remedy {
 	remedy := v1.Remedy{
 		Name: remedyDelete, Summary: "delete " + text.Name(q.api.ref()), Automatic: true,
 		Risks: []v1.Risk{v1.RiskDropAPI}, Notes: managedby.Notes(managedby.Of(&q.api.Metadata), "remove this APIService"),
@@ -114,7 +99,7 @@ func (i *Inspector) IsServedBy(ctx context.Context, api, server v1.ObjectRef) bo
 		return false
 	}
 	known := i.all(ctx).items[index]
-	q := &inquest{Inspector: i, api: known, service: *known.Spec.Service, behind: i.tracer.Trace(ctx, *known.Spec.Service)}
+	q := &failure{Inspector: i, api: known, service: *known.Spec.Service, behind: i.tracer.Trace(ctx, *known.Spec.Service)}
 	q.findServers(ctx)
 	return slices.ContainsFunc(q.servers(), func(w workload.Workload) bool { return w.Ref.UID == server.UID })
 }

@@ -24,12 +24,12 @@ func labelsOf(service *corev1.Service) string {
 	return labels.SelectorFromSet(service.Spec.Selector).String()
 }
 
-func (q *inquest) says(phrases ...string) bool {
+func (q *failure) says(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(q.words, phrase) })
 }
 
 // onTheWay looks for the cause between the API server and a server that may be running.
-func (q *inquest) onTheWay(ctx context.Context) cause {
+func (q *failure) onTheWay(ctx context.Context) cause {
 	switch {
 	case q.says("x509: "):
 		return cause{
@@ -61,7 +61,7 @@ func (q *inquest) onTheWay(ctx context.Context) cause {
 	}
 }
 
-func (q *inquest) bundleFaults() []string {
+func (q *failure) bundleFaults() []string {
 	if len(q.api.Spec.CABundle) == 0 {
 		return []string{"its spec.caBundle is empty"}
 	}
@@ -71,14 +71,14 @@ func (q *inquest) bundleFaults() []string {
 	}
 	var faults []string
 	for _, authority := range authorities {
-		if q.from.Now().After(authority.NotAfter) {
+		if q.Source.Now().After(authority.NotAfter) {
 			faults = append(faults, fmt.Sprintf("the authority %q in its spec.caBundle expired on %s", authority.Subject.CommonName, authority.NotAfter.Format(time.DateOnly)))
 		}
 	}
 	return faults
 }
 
-func (q *inquest) blocked(ctx context.Context) cause {
+func (q *failure) blocked(ctx context.Context) cause {
 	port := fmt.Sprint(q.service.Port)
 	if service := q.behind.Object; service != nil {
 		if index := slices.IndexFunc(service.Spec.Ports, func(known corev1.ServicePort) bool { return known.Port == q.service.Port }); index >= 0 {
@@ -92,7 +92,7 @@ func (q *inquest) blocked(ctx context.Context) cause {
 		}),
 	}
 	// A policy that cannot be read only leaves a hint out.
-	_ = source.Each(ctx, q.from, source.Query{Type: source.NetworkPolicies, Namespace: q.service.Namespace}, func(policy *networkingv1.NetworkPolicy) {
+	_ = source.Each(ctx, q.Source, source.Query{Type: source.NetworkPolicies, Namespace: q.service.Namespace}, func(policy *networkingv1.NetworkPolicy) {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
 		if err == nil && slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) &&
 			slices.ContainsFunc(q.selected, func(w workload.Workload) bool { return selector.Matches(labels.Set(w.Labels)) }) {

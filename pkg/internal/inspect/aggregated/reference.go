@@ -24,12 +24,12 @@ func restoreBackend(summary string, step v1.ManualStep) v1.Remedy {
 	return model.Manual(admission.RemedyRestoreBackend, summary, step)
 }
 
-func (q *inquest) reinstall() v1.Remedy {
+func (q *failure) reinstall() v1.Remedy {
 	return restoreBackend("reinstall the API's server", v1.ManualStep{Text: "Install whatever provided " + text.Place(q.service.Ref()) + " again."})
 }
 
 // missingService tells an uninstalled product from a wrong reference.
-func (q *inquest) missingService(ctx context.Context) cause {
+func (q *failure) missingService(ctx context.Context) cause {
 	renamed, isRead := q.renamed(ctx)
 	switch {
 	case len(renamed) == 1: // leading to its server says more than a name elsewhere
@@ -50,19 +50,19 @@ func (q *inquest) missingService(ctx context.Context) cause {
 }
 
 // renamed finds the Services beside the missing one that lead to a workload like its server.
-func (q *inquest) renamed(ctx context.Context) ([]*corev1.Service, bool) {
+func (q *failure) renamed(ctx context.Context) ([]*corev1.Service, bool) {
 	query := source.Query{Type: source.Services, Namespace: q.service.Namespace}
-	services, err := source.All[corev1.Service](ctx, q.from, query)
+	services, err := source.All[corev1.Service](ctx, q.Source, query)
 	return lists.Filter(services, func(service *corev1.Service) bool {
 		return hasPort(service, q.service.Port) && len(backend.Selected(service, q.alike)) > 0
-	}), !q.gaps.Add(query.String(), err)
+	}), !q.Gaps.Add(query.String(), err)
 }
 
 func hasPort(service *corev1.Service, wanted int32) bool {
 	return service.Spec.Type == corev1.ServiceTypeExternalName || slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == wanted })
 }
 
-func (q *inquest) wrongPort() cause {
+func (q *failure) wrongPort() cause {
 	const clause = "it names a port that its Service lacks"
 	ports := q.behind.Object.Spec.Ports
 	if len(ports) > 1 {
@@ -74,11 +74,11 @@ func (q *inquest) wrongPort() cause {
 	return q.correction(clause, fmt.Sprintf("port %d", ports[0].Port), "port", q.service.Port, ports[0].Port)
 }
 
-func (q *inquest) unreached(clause, step string) cause {
+func (q *failure) unreached(clause, step string) cause {
 	return cause{code: v1.CodeAPIServiceWrongService, clause: clause, confidence: v1.Likely, remedy: model.Manual(remedyCorrectReference, "connect it to its server", v1.ManualStep{Text: step})}
 }
 
-func (q *inquest) correction(clause, destination, field string, from, to any) cause {
+func (q *failure) correction(clause, destination, field string, from, to any) cause {
 	summary := fmt.Sprintf("point %s at %s", text.Name(q.api.ref()), destination)
 	step := action.Patch(q.api.ref(), "/spec/service/"+field, fieldpath.JSON(from), fieldpath.JSON(to), summary)
 	step.Requires = lists.Filter([]v1.FieldValue{action.Has("/spec/service/namespace", q.service.Namespace), action.Has("/spec/service/name", q.service.Name)},

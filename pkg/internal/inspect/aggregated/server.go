@@ -22,13 +22,13 @@ import (
 // usualServers names the add-on that serves a group, where there is one.
 var usualServers = map[string]string{"metrics.k8s.io": "metrics-server"}
 
-func (q *inquest) findServers(ctx context.Context) {
-	all, complete := q.inventory.All(ctx)
+func (q *failure) findServers(ctx context.Context) {
+	all, complete := q.Workloads.All(ctx)
 	if service := q.behind.Object; service != nil {
 		q.selected = backend.Selected(service, all)
 		if len(q.selected) == 0 && len(service.Spec.Selector) > 0 {
 			var isRead bool
-			q.selected, isRead = q.inventory.Loose(ctx, source.Query{Namespace: service.Namespace, Labels: labelsOf(service)})
+			q.selected, isRead = q.Workloads.Loose(ctx, source.Query{Namespace: service.Namespace, Labels: labelsOf(service)})
 			complete = complete && isRead
 		}
 	}
@@ -43,14 +43,14 @@ func (q *inquest) findServers(ctx context.Context) {
 }
 
 // servers are the workloads that answer for the API. Only their looks can tell, where the Service has no selector.
-func (q *inquest) servers() []workload.Workload {
+func (q *failure) servers() []workload.Workload {
 	if service := q.behind.Object; service != nil && len(service.Spec.Selector) > 0 {
 		return q.selected
 	}
 	return q.alike
 }
 
-func (q *inquest) cause(ctx context.Context) cause {
+func (q *failure) cause(ctx context.Context) cause {
 	service := q.behind.Object
 	switch {
 	case q.behind.IsMissing:
@@ -59,7 +59,7 @@ func (q *inquest) cause(ctx context.Context) cause {
 		return q.wrongPort()
 	case q.behind.Stopped != nil:
 		return cause{code: v1.CodeAPIServiceBackendStopped, clause: "its server is scaled to zero", remedy: workload.Start(remedyStartBackend, *q.behind.Stopped)}
-	case !q.behind.IsUp && len(q.servers()) == 1 && q.says("connection refused") && q.inventory.Health(ctx, q.servers()[0]).State == workload.ScaledToZero:
+	case !q.behind.IsUp && len(q.servers()) == 1 && q.says("connection refused") && q.Workloads.Health(ctx, q.servers()[0]).State == workload.ScaledToZero:
 		return cause{code: v1.CodeAPIServiceBackendStopped, clause: "its server is scaled to zero", confidence: v1.Likely, remedy: workload.Start(remedyStartBackend, q.servers()[0])}
 	case q.behind.IsDown && len(q.selected) == 0 && q.isSurveyed && len(service.Spec.Selector) > 0:
 		if len(q.alike) > 0 {
@@ -82,34 +82,34 @@ func (q *inquest) cause(ctx context.Context) cause {
 	return why
 }
 
-func (q *inquest) notReady(clause string) cause {
+func (q *failure) notReady(clause string) cause {
 	why := cause{code: v1.CodeAPIServiceNotReady, clause: clause, remedy: q.readLog()}
 	if servers := q.servers(); len(servers) > 0 {
 		why.workload = &servers[0].Ref
-		why.remedy.Manual = []v1.ManualStep{{Text: "Find out why its pods fail.", Command: q.commands.On("fix crashloop", servers[0].Ref)}}
+		why.remedy.Manual = []v1.ManualStep{{Text: "Find out why its pods fail.", Command: q.Commands.On("fix crashloop", servers[0].Ref)}}
 	}
 	return why
 }
 
-func (q *inquest) readLog() v1.Remedy {
+func (q *failure) readLog() v1.Remedy {
 	of := q.service.Ref()
 	if servers := q.servers(); len(servers) > 0 {
 		of = servers[0].Ref
 	} else if service := q.behind.Object; service != nil && len(service.Spec.Selector) == 0 { // kubectl finds no pod through it
 		return restoreBackend("repair the API's server", v1.ManualStep{Text: "Its Service selects no pods. Read the log of whatever that points at."})
 	}
-	return restoreBackend("repair the API's server", v1.ManualStep{Text: "Read its log.", Command: q.commands.On("logs", of)})
+	return restoreBackend("repair the API's server", v1.ManualStep{Text: "Read its log.", Command: q.Commands.On("logs", of)})
 }
 
 // serverLog reads one pod's logs. They only add to a finding, so an unreadable one is no gap.
-func (q *inquest) serverLog(ctx context.Context) logscan.Summary {
+func (q *failure) serverLog(ctx context.Context) logscan.Summary {
 	var merged logscan.Summary
 	for _, server := range q.servers()[:min(len(q.servers()), 1)] {
-		pods, _ := q.inventory.Members(ctx, server)
+		pods, _ := q.Workloads.Members(ctx, server)
 		for _, pod := range pods[:min(len(pods), 1)] {
 			for _, status := range pod.Status.ContainerStatuses {
 				query := source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: status.Name, Previous: status.State.Waiting != nil}
-				summary, _ := logscan.Read(ctx, q.from, query)
+				summary, _ := logscan.Read(ctx, q.Source, query)
 				merged.Clues = append(merged.Clues, summary.Clues...)
 			}
 		}
@@ -117,7 +117,7 @@ func (q *inquest) serverLog(ctx context.Context) logscan.Summary {
 	return merged
 }
 
-func (q *inquest) tooOld(ctx context.Context, log logscan.Summary) (cause, bool) {
+func (q *failure) tooOld(ctx context.Context, log logscan.Summary) (cause, bool) {
 	why := cause{code: v1.CodeAPIServiceTooOld, clause: "its server is too old for this cluster", confidence: v1.Likely}
 	why.remedy = model.Manual(addon.RemedyUpgrade, "upgrade the API's server", v1.ManualStep{Text: "Install a release that is made for this version of Kubernetes, with its whole manifest."})
 	looksOld := strings.Contains(q.words, "Internal Server Error") && strings.Contains(q.words, "the server could not find the requested resource")
@@ -128,27 +128,27 @@ func (q *inquest) tooOld(ctx context.Context, log logscan.Summary) (cause, bool)
 		looksOld, why.confidence, why.evidence = true, v1.Proven, append(why.evidence, "its log has "+clue.String())
 	}
 	for _, server := range q.servers() {
-		owner := q.inventory.Describe(ctx, server)
+		owner := q.Workloads.Describe(ctx, server)
 		for _, verdict := range q.versions(ctx, owner) {
 			switch {
 			case verdict.Fit == addon.TooOld && verdict.IsUnsupported():
 				why.clause = fmt.Sprintf("%s %s is too old for this cluster", verdict.Name, verdict.Version)
 				why.evidence = append(why.evidence, text.Place(server.Ref)+": "+verdict.Reason)
-				if why.remedy = verdict.Upgrade(owner.Ref, owner.Meta, q.commands); looksOld {
+				if why.remedy = verdict.Upgrade(owner.Ref, owner.Meta, q.Commands); looksOld {
 					why.confidence = v1.Proven
 				}
 				return why, true
 			case verdict.Fit == addon.Unknown:
-				q.gaps.Note(verdict.Gap(text.Place(server.Ref)))
-				why.remedy = verdict.Upgrade(owner.Ref, owner.Meta, q.commands)
+				q.Gaps.Note(verdict.Gap(text.Place(server.Ref)))
+				why.remedy = verdict.Upgrade(owner.Ref, owner.Meta, q.Commands)
 			}
 		}
 	}
 	return why, looksOld
 }
 
-func (q *inquest) versions(ctx context.Context, owner workload.Owner) []addon.Verdict {
-	types, err := q.from.Types(ctx)
+func (q *failure) versions(ctx context.Context, owner workload.Owner) []addon.Verdict {
+	types, err := q.Source.Types(ctx)
 	if err != nil || owner.Template == nil {
 		return nil
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-func (a *autopsy) failingAPI(ctx context.Context, group, version string) (verdict, bool) {
+func (a *analysis) failingAPI(ctx context.Context, group, version string) (verdict, bool) {
 	name, api := version+"."+group, group+"/"+version
 	survey := a.failing.Get(name, func() aggregated.Survey {
 		survey := a.APIs.Survey(ctx, func(meta *metav1.ObjectMeta) bool { return meta.Name == name })
@@ -35,19 +35,19 @@ func (a *autopsy) failingAPI(ctx context.Context, group, version string) (verdic
 		return a.doubt("its log blames the API %s, which does not fail now, so its next start may work", api)
 	default:
 		why.confidence = v1.Possible
-		why.remedy = model.Manual(RemedyInvestigate, "check that API", v1.ManualStep{Text: "Run this where the cluster can be read.", Command: a.commands.Fix("apiservice", name)})
+		why.remedy = model.Manual(RemedyInvestigate, "check that API", v1.ManualStep{Text: "Run this where the cluster can be read.", Command: a.Commands.Fix("apiservice", name)})
 	}
 	return why, true
 }
 
 // missingAPI tells a client that is too new from one that is too old, and both from a missing CRD.
-func (a *autopsy) missingAPI(ctx context.Context, clue logscan.Clue) (verdict, bool) {
+func (a *analysis) missingAPI(ctx context.Context, clue logscan.Clue) (verdict, bool) {
 	kind, version, group := clue.Values["kind"], clue.Values["version"], clue.Values["group"]
 	wanted := kind + " " + version
 	lifetime, isBuiltIn := addon.LifetimeOf(kind, version)
 	isBuiltIn = isBuiltIn && !(source.Type{GroupVersionResource: schema.GroupVersionResource{Group: group}}).IsAddOn()
-	types, err := a.from.Types(ctx)
-	if a.gaps.Add("the cluster's types", err) {
+	types, err := a.Source.Types(ctx)
+	if a.Gaps.Add("the cluster's types", err) {
 		types = &source.Types{}
 	}
 	var others []string
@@ -79,7 +79,7 @@ func (a *autopsy) missingAPI(ctx context.Context, clue logscan.Clue) (verdict, b
 	return why, true
 }
 
-func (a *autopsy) outOfStep(ctx context.Context, wanted string, lifetime addon.Lifetime, server uint) verdict {
+func (a *analysis) outOfStep(ctx context.Context, wanted string, lifetime addon.Lifetime, server uint) verdict {
 	why := verdict{confidence: v1.Proven}
 	if server == 0 {
 		why.confidence = v1.Possible
@@ -101,25 +101,25 @@ func (a *autopsy) outOfStep(ctx context.Context, wanted string, lifetime addon.L
 	}
 	why.remedy = a.edit(remedyChangeImage, "run a version that fits the cluster", "Use a release of it that is made for "+release+".")
 	if version, isKnown := a.version(ctx); isKnown && version.IsMismatch() && (why.code == v1.CodeCrashClientTooNew) == (version.Fit == addon.TooNew) {
-		cause := version.Finding(a.owner.Ref, a.owner.Meta, a.commands)
+		cause := version.Finding(a.owner.Ref, a.owner.Meta, a.Commands)
 		why.cause = &cause
 	}
 	return why
 }
 
 // version judges the container, if it is a known add-on and its workload still asks for that image.
-func (a *autopsy) version(ctx context.Context) (addon.Verdict, bool) {
+func (a *analysis) version(ctx context.Context) (addon.Verdict, bool) {
 	container, hasTemplate := a.owner.Container(a.status.Name)
-	if !hasTemplate || addon.NameOf(container.Image) == "" || addon.ParseImage(container.Image).Tag != addon.ParseImage(a.container().Image).Tag {
+	if !hasTemplate || addon.NameOf(container.Image) == "" || addon.ParseImage(container.Image).Tag != addon.ParseImage(a.spec().Image).Tag {
 		return addon.Verdict{}, false
 	}
-	types, err := a.from.Types(ctx)
-	if a.gaps.Add("the cluster's types", err) {
+	types, err := a.Source.Types(ctx)
+	if a.Gaps.Add("the cluster's types", err) {
 		return addon.Verdict{}, false
 	}
 	version, _ := addon.Judge(container, a.log.Version(), types.Minor)
 	if version.Fit == addon.Unknown {
-		a.gaps.Note(version.Gap(text.Place(a.owner.Ref)))
+		a.Gaps.Note(version.Gap(text.Place(a.owner.Ref)))
 	}
 	return version, true
 }

@@ -9,13 +9,10 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
@@ -23,51 +20,23 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const (
-	remedyRaiseLimit     = "raise-limit"
-	remedyAdjustProbe    = "adjust-probe"
-	remedySupplyConfig   = "supply-config"
-	remedyCorrectCommand = "correct-command"
-	remedyChangeImage    = "change-image"
-	remedyInstallAPI     = "install-api"
-	remedyCheckIRSA      = "check-irsa"
-	// RemedyInvestigate is the remedy of whatever has no known one.
-	RemedyInvestigate = "investigate"
-)
-
-// Remedies are the names of all remedies for a crash and its causes.
-var Remedies = slices.Concat([]string{
-	remedyRaiseLimit, remedyAdjustProbe, remedySupplyConfig, remedyCorrectCommand, remedyChangeImage, remedyInstallAPI,
-	remedyCheckIRSA, RemedyInvestigate, rbac.RemedyGrant, addon.RemedyMatchVersion,
-}, aggregated.Remedies)
-
 // Inspector examines one cluster's failing containers. It is safe for concurrent use.
 type Inspector struct {
-	Inventory *workload.Inventory
-	APIs      *aggregated.Inspector
-	Reviewer  *rbac.Reviewer
-	// Given, if set, is read in place of the containers' own logs.
-	Given []logscan.Summary
+	*diagnosis.Env
+	APIs *aggregated.Inspector
 	// DoubtsFirstRestarts makes a gap of a container that has just been restarted for the first time.
 	DoubtsFirstRestarts bool
 
-	from     source.Source
-	gaps     *source.Gaps
-	commands shell.Commands
-	failing  memo.Map[string, aggregated.Survey]
+	failing memo.Map[string, aggregated.Survey]
 }
 
-// NewInspector returns an inspector that has read nothing yet.
-func NewInspector(from source.Source, gaps *source.Gaps, commands shell.Commands) *Inspector {
-	inventory := workload.NewInventory(from, gaps)
-	return &Inspector{
-		Inventory: inventory, APIs: aggregated.NewInspector(from, gaps, inventory, commands), Reviewer: rbac.NewReviewer(from, gaps),
-		from: from, gaps: gaps, commands: commands,
-	}
+// NewInspector returns an inspector that has read nothing yet. If the
+// environment has program logs, it reads those in place of the containers' own.
+func NewInspector(env *diagnosis.Env) *Inspector {
+	return &Inspector{Env: env, APIs: aggregated.NewInspector(env)}
 }
 
 // verdict is the cause of one container's failure.
@@ -82,30 +51,29 @@ type verdict struct {
 	cause *v1.Finding
 }
 
-// autopsy is the examination of one container, or of a log alone, where pod is nil.
-type autopsy struct {
+// analysis is the examination of one container, or of a log alone, where pod is nil.
+type analysis struct {
 	*Inspector
-	Patient
-	owner  workload.Owner
-	log    logscan.Summary
-	events memo.Value[[]*corev1.Event]
+	Container
+	owner workload.Owner
+	log   logscan.Summary
 	// doubts are suspicions that the cluster did not bear out.
 	doubts []string
 }
 
 // Explain returns a finding for each workload and container, with the deeper findings that they lead to.
-func (i *Inspector) Explain(ctx context.Context, patients []Patient) []v1.Finding {
-	all := make([]*autopsy, len(patients))
-	parallel.Each(len(patients), func(k int) {
-		all[k] = &autopsy{Inspector: i, Patient: patients[k], owner: i.Inventory.Top(ctx, patients[k].pod)}
+func (i *Inspector) Explain(ctx context.Context, containers []Container) []v1.Finding {
+	all := make([]*analysis, len(containers))
+	parallel.Each(len(containers), func(k int) {
+		all[k] = &analysis{Inspector: i, Container: containers[k], owner: i.Workloads.Top(ctx, containers[k].pod)}
 	})
 	// Replicas that fail in the same way need only one reading of a log.
-	groups := lists.Group(all, func(a *autopsy) string { return a.owner.Ref.UID + a.likeness() })
+	groups := lists.Group(all, func(a *analysis) string { return a.owner.Ref.UID + a.likeness() })
 	found := make([][]v1.Finding, len(groups))
 	parallel.Each(len(groups), func(k int) {
-		first := slices.MaxFunc(groups[k], func(a, b *autopsy) int { return cmp.Compare(a.status.RestartCount, b.status.RestartCount) })
+		first := slices.MaxFunc(groups[k], func(a, b *analysis) int { return cmp.Compare(a.status.RestartCount, b.status.RestartCount) })
 		if why, isFailure := first.examine(ctx); isFailure {
-			found[k] = first.findings(why, lists.Map(groups[k], func(a *autopsy) v1.ObjectRef { return source.Pods.Ref(a.pod) }))
+			found[k] = first.findings(why, lists.Map(groups[k], func(a *analysis) v1.ObjectRef { return source.Pods.Ref(a.pod) }))
 		}
 	})
 	return merge(slices.Concat(found...))
@@ -113,7 +81,7 @@ func (i *Inspector) Explain(ctx context.Context, patients []Patient) []v1.Findin
 
 // ExplainLog diagnoses a log without its pod.
 func (i *Inspector) ExplainLog(ctx context.Context, log logscan.Summary) []v1.Finding {
-	a := &autopsy{Inspector: i, log: log, owner: workload.Owner{Ref: v1.ObjectRef{APIVersion: v1.APIVersion, Kind: "Log", Name: log.Name}}}
+	a := &analysis{Inspector: i, log: log, owner: workload.Owner{Ref: v1.ObjectRef{APIVersion: v1.APIVersion, Kind: "Log", Name: log.Name}}}
 	why, isFound := a.fromLog(ctx, func(logscan.Clue) bool { return true })
 	if !isFound {
 		why = a.unexplained(ctx)
@@ -121,7 +89,7 @@ func (i *Inspector) ExplainLog(ctx context.Context, log logscan.Summary) []v1.Fi
 	return a.findings(why, nil)
 }
 
-func (a *autopsy) findings(why verdict, pods []v1.ObjectRef) []v1.Finding {
+func (a *analysis) findings(why verdict, pods []v1.ObjectRef) []v1.Finding {
 	subject, symptom := a.owner.Ref, v1.Link{Text: "the program that wrote " + a.log.Name + " failed"}
 	finding := v1.Finding{
 		ID: model.ID("crash", subject, a.status.Name), Code: why.code, Severity: v1.SeverityWarning, Confidence: why.confidence, Subject: subject,

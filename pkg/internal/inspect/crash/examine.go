@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -17,7 +18,7 @@ import (
 )
 
 // examine tries the surest evidence first. It returns false for a container that is only starting.
-func (a *autopsy) examine(ctx context.Context) (verdict, bool) {
+func (a *analysis) examine(ctx context.Context) (verdict, bool) {
 	if why, isFound := a.fromKubelet(ctx); isFound {
 		return why, true
 	}
@@ -43,43 +44,37 @@ func (a *autopsy) examine(ctx context.Context) (verdict, bool) {
 	return a.unexplained(ctx), true
 }
 
-func (a *autopsy) hasRun() bool {
+func (a *analysis) hasRun() bool {
 	return workload.LastEnd(a.status) != nil || a.status.State.Running != nil
 }
 
-func (a *autopsy) readLog(ctx context.Context) {
+func (a *analysis) readLog(ctx context.Context) {
 	switch {
-	case len(a.Given) > 0:
-		a.log = a.Given[max(0, slices.IndexFunc(a.Given, func(log logscan.Summary) bool { return len(log.Fatal)+len(log.Suspects()) > 0 }))]
+	case len(a.ProgramLogs) > 0:
+		a.log = a.ProgramLogs[max(0, slices.IndexFunc(a.ProgramLogs, func(log logscan.Summary) bool { return len(log.Fatal)+len(log.Suspects()) > 0 }))]
 	case a.hasRun():
 		var err error
-		a.log, err = logscan.ReadLastRun(ctx, a.from, a.pod, a.status)
-		a.gaps.Add(logscan.LastRun(a.pod, a.status).String(), err)
+		a.log, err = logscan.ReadLastRun(ctx, a.Source, a.pod, a.status)
+		a.Gaps.Add(logscan.LastRun(a.pod, a.status).String(), err)
 	}
 }
 
 // podEvents are those of the pod and of this container, latest first.
-func (a *autopsy) podEvents(ctx context.Context) []*corev1.Event {
-	return a.events.Get(func() []*corev1.Event {
-		query := source.Query{Type: source.Events, Namespace: a.pod.Namespace, Fields: "involvedObject.uid=" + string(a.pod.UID)}
-		events, err := source.All[corev1.Event](ctx, a.from, query)
-		a.gaps.Add(query.String(), err)
-		slices.SortStableFunc(events, func(x, y *corev1.Event) int { return source.EventTime(y).Compare(source.EventTime(x)) })
-		return lists.Filter(events, func(event *corev1.Event) bool {
-			return slices.Contains([]string{"", "spec.containers{" + a.status.Name + "}", "spec.initContainers{" + a.status.Name + "}"}, event.InvolvedObject.FieldPath)
-		})
-	})
+func (a *analysis) podEvents(ctx context.Context) []*corev1.Event {
+	all := a.Events.List(ctx, events.Selection{Namespace: a.pod.Namespace, UID: a.pod.UID})
+	ownPaths := []string{"", "spec.containers{" + a.status.Name + "}", "spec.initContainers{" + a.status.Name + "}"}
+	return lists.Filter(all, func(event *corev1.Event) bool { return slices.Contains(ownPaths, event.InvolvedObject.FieldPath) })
 }
 
 // warnings leaves out those that only repeat the symptom, or are about a step that the pod has passed.
-func (a *autopsy) warnings(ctx context.Context) []*corev1.Event {
+func (a *analysis) warnings(ctx context.Context) []*corev1.Event {
 	return lists.Filter(a.podEvents(ctx), func(event *corev1.Event) bool {
 		isPassed := (event.Reason == "FailedScheduling" && a.pod.Spec.NodeName != "") || (a.hasRun() && event.InvolvedObject.FieldPath == "")
 		return event.Type == corev1.EventTypeWarning && event.Reason != "BackOff" && !isPassed
 	})
 }
 
-func (a *autopsy) unexplained(ctx context.Context) verdict {
+func (a *analysis) unexplained(ctx context.Context) verdict {
 	why := verdict{code: v1.CodeCrashUnexplained, confidence: v1.Possible, clause: "nothing that the plugin knows explains it"}
 	why.evidence = slices.Concat(lists.Map(a.log.Telling(), logscan.Line.String), a.doubts)
 	step := v1.ManualStep{Text: "Read the log around those lines."}
@@ -88,10 +83,10 @@ func (a *autopsy) unexplained(ctx context.Context) verdict {
 			why.evidence = append(why.evidence, text.Clip(fmt.Sprintf("event %s: %s", warnings[0].Reason, warnings[0].Message)))
 		}
 		if step.Command = a.logCommand(); len(a.log.Telling()) == 0 {
-			step = v1.ManualStep{Text: "Read its state and its events.", Command: a.commands.On("describe", source.Pods.Ref(a.pod))}
+			step = v1.ManualStep{Text: "Read its state and its events.", Command: a.Commands.On("describe", source.Pods.Ref(a.pod))}
 		}
 		if version, isKnown := a.version(ctx); isKnown && version.IsUnsupported() {
-			cause := version.Finding(a.owner.Ref, a.owner.Meta, a.commands)
+			cause := version.Finding(a.owner.Ref, a.owner.Meta, a.Commands)
 			why.cause, why.clause = &cause, "no error explains it, but its version does not fit"
 		}
 	}
@@ -103,17 +98,17 @@ func (a *autopsy) unexplained(ctx context.Context) verdict {
 	return why
 }
 
-func (a *autopsy) logCommand() string {
+func (a *analysis) logCommand() string {
 	flags := []string{"-c", a.status.Name}
 	if logscan.LastRun(a.pod, a.status).Previous {
 		flags = append(flags, "--previous")
 	}
-	return a.commands.On("logs", source.Pods.Ref(a.pod), flags...)
+	return a.Commands.On("logs", source.Pods.Ref(a.pod), flags...)
 }
 
-func (a *autopsy) restOfLog() v1.ManualStep {
-	if a.pod == nil || len(a.Given) > 0 {
-		return v1.ManualStep{Text: "Save the crashed run's whole log, without --tail or a dashboard's limit, and give that.", Command: a.commands.Kubectl("logs", "POD", "--previous", "--tail=-1")}
+func (a *analysis) restOfLog() v1.ManualStep {
+	if a.pod == nil || len(a.ProgramLogs) > 0 {
+		return v1.ManualStep{Text: "Save the crashed run's whole log, without --tail or a dashboard's limit, and give that.", Command: a.Commands.Kubectl("logs", "POD", "--previous", "--tail=-1")}
 	}
 	return v1.ManualStep{Text: fmt.Sprintf("The kubelet has rotated the start away. Its older files are on %s, in /var/log/pods/%s_%s_%s/%s: give one with --from.",
 		a.pod.Spec.NodeName, a.pod.Namespace, a.pod.Name, a.pod.UID, a.status.Name)}

@@ -30,7 +30,7 @@ var (
 )
 
 // fromKubelet finds the causes that the kubelet or the runtime states outright.
-func (a *autopsy) fromKubelet(ctx context.Context) (verdict, bool) {
+func (a *analysis) fromKubelet(ctx context.Context) (verdict, bool) {
 	end, messages := workload.LastEnd(a.status), []string{a.waiting().Message}
 	if a.isPulling() || a.isCreating() {
 		messages = append(messages, lists.Map(a.warnings(ctx), func(event *corev1.Event) string { return event.Message })...)
@@ -46,7 +46,7 @@ func (a *autopsy) fromKubelet(ctx context.Context) (verdict, bool) {
 	said := []string{"the kubelet says: " + text.Clip(slices.MaxFunc(messages, func(x, y string) int { return cmp.Compare(len(x), len(y)) }))}
 	switch {
 	case a.isPulling():
-		return verdict{code: v1.CodeCrashImagePull, confidence: v1.Proven, clause: "its image " + a.container().Image + " cannot be pulled", evidence: said,
+		return verdict{code: v1.CodeCrashImagePull, confidence: v1.Proven, clause: "its image " + a.spec().Image + " cannot be pulled", evidence: said,
 			remedy: a.edit(remedyChangeImage, "make the image pullable", "Correct its name or its imagePullSecrets, or the node's way to the registry.")}, true
 	case strings.HasPrefix(a.waiting().Reason, "CreateContainer"), end != nil && (end.Reason == "StartError" || end.Reason == "ContainerCannotRun"):
 		return verdict{code: v1.CodeCrashKnownError, confidence: v1.Proven, clause: "its container cannot be set up", evidence: said,
@@ -58,7 +58,7 @@ func (a *autopsy) fromKubelet(ctx context.Context) (verdict, bool) {
 	}
 }
 
-func (a *autopsy) fromMessage(ctx context.Context, message string) (verdict, bool) {
+func (a *analysis) fromMessage(ctx context.Context, message string) (verdict, bool) {
 	if match := missingObject.FindStringSubmatch(message); match != nil {
 		return a.missingConfig(ctx, match[1], match[2], ""), true
 	}
@@ -84,16 +84,16 @@ func (a *autopsy) fromMessage(ctx context.Context, message string) (verdict, boo
 }
 
 // edit is a change to the pod's spec, which is for a person to decide.
-func (a *autopsy) edit(name, summary, advice string) v1.Remedy {
+func (a *analysis) edit(name, summary, advice string) v1.Remedy {
 	step := v1.ManualStep{Text: advice}
 	if a.pod != nil && !source.TypeOf(a.owner.Ref).Is(source.Pods) && !source.TypeOf(a.owner.Ref).Is(source.Jobs) {
-		step.Command = a.commands.On("edit", a.owner.Ref)
+		step.Command = a.Commands.On("edit", a.owner.Ref)
 	}
 	return a.atSource(model.Manual(name, summary, step))
 }
 
 // missingConfig never reads a Secret: the kubelet's word is enough.
-func (a *autopsy) missingConfig(ctx context.Context, kind, name, key string) verdict {
+func (a *analysis) missingConfig(ctx context.Context, kind, name, key string) verdict {
 	why := verdict{code: v1.CodeCrashMissingConfig, confidence: v1.Proven, clause: fmt.Sprintf("it needs %s/%s, which does not exist", kind, name)}
 	advice := fmt.Sprintf("Create %s/%s in %s, or correct the name in the pod's spec.", kind, name, a.pod.Namespace)
 	if key != "" {
@@ -104,7 +104,7 @@ func (a *autopsy) missingConfig(ctx context.Context, kind, name, key string) ver
 	if kind != "configmap" {
 		return why
 	}
-	if found, err := source.Get[corev1.ConfigMap](ctx, a.from, source.ConfigMaps.Named(a.pod.Namespace, name)); err == nil {
+	if found, err := source.Get[corev1.ConfigMap](ctx, a.Source, source.ConfigMaps.Named(a.pod.Namespace, name)); err == nil {
 		keys := slices.Sorted(maps.Keys(found.Data))
 		if key == "" || slices.Contains(keys, key) {
 			why.confidence, why.evidence = v1.Possible, []string{"it is there now, so the kubelet's next try may work"}
@@ -115,24 +115,24 @@ func (a *autopsy) missingConfig(ctx context.Context, kind, name, key string) ver
 	return why
 }
 
-func (a *autopsy) badCommand(clause string, confidence v1.Confidence) verdict {
+func (a *analysis) badCommand(clause string, confidence v1.Confidence) verdict {
 	return verdict{code: v1.CodeCrashBadCommand, confidence: confidence, clause: clause,
 		remedy: a.edit(remedyCorrectCommand, "correct its command", "Make its command and args fit what the image holds.")}
 }
 
-func (a *autopsy) architecture(ctx context.Context) verdict {
+func (a *analysis) architecture(ctx context.Context) verdict {
 	why := verdict{code: v1.CodeCrashArchitecture, confidence: v1.Likely, clause: "its image is for another processor architecture",
 		remedy: a.edit(remedyChangeImage, "run an image that fits the node", "Use an image for the node's architecture, or select nodes by kubernetes.io/arch. A script without a #! line fails in the same way.")}
 	if a.pod != nil {
-		if node, err := source.Get[corev1.Node](ctx, a.from, source.Nodes.Named("", a.pod.Spec.NodeName)); err == nil {
+		if node, err := source.Get[corev1.Node](ctx, a.Source, source.Nodes.Named("", a.pod.Spec.NodeName)); err == nil {
 			why.evidence = []string{fmt.Sprintf("node/%s is %s", node.Name, node.Status.NodeInfo.Architecture)}
 		}
 	}
 	return why
 }
 
-func (a *autopsy) outOfMemory() verdict {
-	limit, isLimited := a.container().Resources.Limits[corev1.ResourceMemory]
+func (a *analysis) outOfMemory() verdict {
+	limit, isLimited := a.spec().Resources.Limits[corev1.ResourceMemory]
 	if !isLimited {
 		return verdict{code: v1.CodeCrashOutOfMemory, confidence: v1.Likely, clause: "its node runs out of memory, and the kernel kills it", evidence: []string{"it has no memory limit of its own"},
 			remedy: a.edit(remedyRaiseLimit, "reserve memory for it", "Set its memory request to what it uses, so that it gets a node with that much room.")}
@@ -142,13 +142,13 @@ func (a *autopsy) outOfMemory() verdict {
 	if step := &why.remedy.Manual[0]; step.Command != "" && !a.isInit {
 		limit = limit.DeepCopy()
 		limit.Add(limit)
-		step.Command = a.commands.On("set resources", a.owner.Ref, "-c", a.status.Name, "--limits", "memory="+limit.String())
+		step.Command = a.Commands.On("set resources", a.owner.Ref, "-c", a.status.Name, "--limits", "memory="+limit.String())
 	}
 	return why
 }
 
 // probe blames a probe only on the kubelet's word, as exit code 137 has other causes.
-func (a *autopsy) probe(ctx context.Context) (verdict, bool) {
+func (a *analysis) probe(ctx context.Context) (verdict, bool) {
 	end := workload.LastEnd(a.status)
 	for _, event := range a.podEvents(ctx) {
 		_, kind, _ := strings.Cut(event.Message, " failed ")
@@ -179,12 +179,12 @@ func (a *autopsy) probe(ctx context.Context) (verdict, bool) {
 	return verdict{}, false
 }
 
-func (a *autopsy) fromExitCode(ctx context.Context) (verdict, bool) {
+func (a *analysis) fromExitCode(ctx context.Context) (verdict, bool) {
 	end := workload.LastEnd(a.status)
 	if end == nil || a.log.Name == "" {
 		return verdict{}, false
 	}
-	probes := a.container().LivenessProbe != nil || a.container().StartupProbe != nil
+	probes := a.spec().LivenessProbe != nil || a.spec().StartupProbe != nil
 	var why verdict
 	switch {
 	case end.ExitCode == 126 || end.ExitCode == 127:
@@ -200,7 +200,7 @@ func (a *autopsy) fromExitCode(ctx context.Context) (verdict, bool) {
 }
 
 // atSource says where to make a change that a manager would revert.
-func (a *autopsy) atSource(remedy v1.Remedy) v1.Remedy {
+func (a *analysis) atSource(remedy v1.Remedy) v1.Remedy {
 	if a.owner.Meta != nil {
 		if manager := managedby.Of(a.owner.Meta); manager != "" {
 			remedy.Manual[0].Text += " It is managed by " + manager + ", so make the change there."

@@ -17,7 +17,7 @@ import (
 )
 
 // fromLog returns the first of the log's suspicions that the cluster bears out.
-func (a *autopsy) fromLog(ctx context.Context, isWanted func(logscan.Clue) bool) (verdict, bool) {
+func (a *analysis) fromLog(ctx context.Context, isWanted func(logscan.Clue) bool) (verdict, bool) {
 	for _, clue := range lists.Filter(a.log.Suspects(), isWanted) {
 		why, isBorneOut := a.check(ctx, clue)
 		if !isBorneOut {
@@ -35,7 +35,7 @@ func (a *autopsy) fromLog(ctx context.Context, isWanted func(logscan.Clue) bool)
 	return verdict{}, false
 }
 
-func (a *autopsy) check(ctx context.Context, clue logscan.Clue) (verdict, bool) {
+func (a *analysis) check(ctx context.Context, clue logscan.Clue) (verdict, bool) {
 	switch clue.Kind {
 	case logscan.APIFailing:
 		return a.failingAPI(ctx, clue.Values["group"], clue.Values["version"])
@@ -44,9 +44,9 @@ func (a *autopsy) check(ctx context.Context, clue logscan.Clue) (verdict, bool) 
 	case logscan.Denied:
 		return a.denied(ctx, clue)
 	case logscan.AWS:
-		step := v1.ManualStep{Text: "Check each link from its pod to its role.", Command: a.commands.Fix("irsa", "POD")}
+		step := v1.ManualStep{Text: "Check each link from its pod to its role.", Command: a.Commands.Fix("irsa", "POD")}
 		if a.pod != nil {
-			step.Command = a.commands.On("fix irsa", a.owner.Ref)
+			step.Command = a.Commands.On("fix irsa", a.owner.Ref)
 		}
 		clause := strings.TrimSuffix(clue.Meaning+": "+clue.Values["action"], ": ")
 		return verdict{code: v1.CodeCrashAWSCredentials, confidence: v1.Likely, clause: clause, remedy: model.Manual(remedyCheckIRSA, "find the broken link to AWS", step)}, true
@@ -63,7 +63,7 @@ func (a *autopsy) check(ctx context.Context, clue logscan.Clue) (verdict, bool) 
 	}
 }
 
-func (a *autopsy) doubt(format string, args ...any) (verdict, bool) {
+func (a *analysis) doubt(format string, args ...any) (verdict, bool) {
 	a.doubts = lists.Unique(append(a.doubts, fmt.Sprintf(format, args...)))
 	return verdict{}, false
 }
@@ -96,17 +96,17 @@ func DescribeLacking(lacking []source.Permission, confidence v1.Confidence) stri
 	return fmt.Sprintf("%s that %s may not %s", witness, lacking[0].User, text.All(lists.Map(lacking, source.Permission.String)))
 }
 
-func (a *autopsy) denied(ctx context.Context, clue logscan.Clue) (verdict, bool) {
+func (a *analysis) denied(ctx context.Context, clue logscan.Clue) (verdict, bool) {
 	user := clue.Values["user"]
 	if a.pod != nil && user != (rbac.Account{Namespace: a.pod.Namespace, Name: cmp.Or(a.pod.Spec.ServiceAccountName, "default")}).User() {
 		return a.doubt("the denial in line %d is of %s, which is not its service account", clue.Number, user)
 	}
-	lacking, confidence := a.Reviewer.Lacking(ctx, Denials(append([]logscan.Clue{clue}, a.log.Suspects()...), user))
+	lacking, confidence := a.RBAC.Lacking(ctx, Denials(append([]logscan.Clue{clue}, a.log.Suspects()...), user))
 	if first := Denials([]logscan.Clue{clue}, user)[0]; !slices.Contains(lacking, first) {
 		return a.doubt("it may %s now, so its next start may work", first)
 	}
 	return verdict{
 		code: v1.CodeCrashDenied, confidence: confidence, clause: "it may not " + lacking[0].String(),
-		evidence: []string{DescribeLacking(lacking, confidence)}, remedy: rbac.Grant(a.commands, lacking),
+		evidence: []string{DescribeLacking(lacking, confidence)}, remedy: rbac.Grant(a.Commands, lacking),
 	}, true
 }

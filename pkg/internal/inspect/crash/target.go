@@ -16,18 +16,18 @@ import (
 
 // ExplainTarget explains the pods of an object that was asked about. Having none is not being healthy.
 func (i *Inspector) ExplainTarget(ctx context.Context, target workload.Target) []v1.Finding {
-	pods, complete := i.Inventory.PodsOf(ctx, target)
+	pods, complete := i.Workloads.PodsOf(ctx, target)
 	hasPods := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 	if hasPods || !complete {
 		for _, pod := range pods {
-			i.doubtFirstRestarts(pod)
+			i.doubtRestarts(justRestarted(pod, i.Source.Now()))
 		}
-		return i.Explain(ctx, Unwell(pods, i.from.Now()))
+		return i.Explain(ctx, Unwell(pods, i.Source.Now()))
 	}
 	finding := v1.Finding{
 		ID: model.ID("crash", target.Ref), Code: v1.CodeCrashUnexplained, Severity: v1.SeverityWarning, Confidence: v1.Possible,
 		Subject: target.Ref, Summary: text.Place(target.Ref) + " has no pods to examine",
-		Remedies: []v1.Remedy{model.Manual(RemedyInvestigate, "find out what became of its pods", v1.ManualStep{Text: "Ask about those that it had.", Command: i.commands.On("why-evicted", target.Ref)})},
+		Remedies: []v1.Remedy{model.Manual(RemedyInvestigate, "find out what became of its pods", v1.ManualStep{Text: "Ask about those that it had.", Command: i.Commands.On("why-evicted", target.Ref)})},
 	}
 	if replicas, isSet, _ := unstructured.NestedInt64(target.Object.Object, "spec", "replicas"); isSet && replicas == 0 {
 		finding.Evidence = []string{"it is scaled to zero"}

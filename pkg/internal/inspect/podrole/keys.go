@@ -27,8 +27,8 @@ func (*discarded) UnmarshalJSON([]byte) error { return nil }
 // keysOf lists the keys of a Secret or a ConfigMap.
 func (c *Checker) keysOf(ctx context.Context, ref v1.ObjectRef) []string {
 	return c.keys.Get(ref, func() []string {
-		object, err := source.Get[struct{ Data map[string]discarded }](ctx, c.from, ref)
-		if source.IsAbsent(err) || c.gaps.Add("whether "+text.Place(ref)+" holds AWS keys", err) {
+		object, err := source.Get[struct{ Data map[string]discarded }](ctx, c.Source, ref)
+		if source.IsAbsent(err) || c.Gaps.Add("whether "+text.Place(ref)+" holds AWS keys", err) {
 			return nil
 		}
 		return slices.Collect(maps.Keys(object.Data))
@@ -94,7 +94,7 @@ func (k *check) checkStaticKeys(ctx context.Context, pods sortedPods) {
 	k.report(linkKeys, v1.Finding{
 		Code: v1.CodeIRSAShadowed, Confidence: v1.Likely, Affected: lists.Map(shadowed, podRef), Summary: "static keys shadow the role of " + text.Place(k.ref),
 		Remedies: []v1.Remedy{model.Manual(remedyReconfigure, "remove the static keys", v1.ManualStep{
-			Text: fmt.Sprintf("Once the role has the permissions that the keys have, take %s and AWS_SECRET_ACCESS_KEY out of the environment of %s.", envKey, text.Name(k.Inventory.Top(ctx, shadowed[0]).Ref)),
+			Text: fmt.Sprintf("Once the role has the permissions that the keys have, take %s and AWS_SECRET_ACCESS_KEY out of the environment of %s.", envKey, text.Name(k.Workloads.Top(ctx, shadowed[0]).Ref)),
 		})},
 	})
 }

@@ -30,13 +30,13 @@ func (c *Checker) Crash(ctx context.Context, pods []*corev1.Pod) *Crash {
 	for _, pod := range pods {
 		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			end := status.State.Terminated
-			if (end != nil && end.ExitCode == 0) || (end == nil && !workload.IsLooping(status, c.from.Now())) {
+			if (end != nil && end.ExitCode == 0) || (end == nil && !workload.IsLooping(status, c.Source.Now())) {
 				continue
 			}
 			query := logscan.LastRun(pod, status)
 			return &Crash{pod, status, c.lastLogs.Get(query, func() logscan.Summary {
-				log, err := logscan.ReadLastRun(ctx, c.from, pod, status)
-				c.gaps.Add(query.String(), err)
+				log, err := logscan.ReadLastRun(ctx, c.Source, pod, status)
+				c.Gaps.Add(query.String(), err)
 				return log
 			})}
 		}
@@ -69,7 +69,7 @@ func (k *check) readLogs(ctx context.Context, pods sortedPods) {
 	}
 	// Many programs log a refusal and run on. The line may be old, so it counts only where AWS was not read, which is a gap already.
 	pod := pods.current[0]
-	log, _ := logscan.Read(ctx, k.from, source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: containersWith(&pod.Spec, envTokenFile)[0].Name})
+	log, _ := logscan.Read(ctx, k.Source, source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: containersWith(&pod.Spec, envTokenFile)[0].Name})
 	for _, clue := range log.Of(logscan.AWS) {
 		if blamed, isRefusal := refusalOf(clue); isRefusal && k.has(unknown, blamed.link) {
 			k.note(broken, linkLog, "%s", clue.Text)
@@ -98,7 +98,7 @@ func (k *check) weigh(ctx context.Context, crash *Crash, clue logscan.Clue) {
 	default:
 		k.stillDenied(crash, clue, isRefusal)
 	}
-	owner := k.Inventory.Top(ctx, crash.Pod).Ref
+	owner := k.Workloads.Top(ctx, crash.Pod).Ref
 	for i := range k.Findings {
 		k.Findings[i].Severity, k.Findings[i].Workload = v1.SeverityCritical, &owner
 	}

@@ -39,7 +39,7 @@ func (k *check) checkPodIdentity(ctx context.Context, pods sortedPods, wanted in
 			k.checkTrust(found.Value, role.Value, caller)
 		} else if role.IsKnown {
 			k.note(unknown, linkTrust, "it cannot be judged without the cluster's name")
-			k.gaps.Note(v1.Gap{What: "the cluster's name", Reason: v1.GapUndecidable, Detail: "give it with --cluster-name"})
+			k.Gaps.Note(v1.Gap{What: "the cluster's name", Reason: v1.GapUndecidable, Detail: "give it with --cluster-name"})
 		}
 		k.olderThanAssociation(ctx, pods.roleless)
 	case !k.UsesPodIdentity:
@@ -91,8 +91,8 @@ func (k *check) roleless(ctx context.Context, pods []*corev1.Pod, lacksAssociati
 
 func (k *check) olderThanAssociation(ctx context.Context, pods []*corev1.Pod) {
 	needs := k.problemIDs()
-	for _, alike := range lists.Group(pods, func(pod *corev1.Pod) v1.ObjectRef { return k.Inventory.Top(ctx, pod).Ref }) {
-		owner := k.Inventory.Top(ctx, alike[0])
+	for _, alike := range lists.Group(pods, func(pod *corev1.Pod) v1.ObjectRef { return k.Workloads.Top(ctx, pod).Ref }) {
+		owner := k.Workloads.Top(ctx, alike[0])
 		k.note(broken, linkPods, "no role is in %s", text.Names(lists.Map(alike, podRef)))
 		k.report(linkPods, v1.Finding{
 			Code: v1.CodeIRSAPodsPredate, Confidence: v1.Likely, Subject: owner.Ref, Affected: lists.Map(alike, podRef),
@@ -126,7 +126,7 @@ func (k *check) checkAgent(ctx context.Context, pods []*corev1.Pod, caller iam.A
 
 func (k *check) findAgent(ctx context.Context) presence {
 	found := absent
-	if k.gaps.Add(source.DaemonSets.String(), source.EachMetadata(ctx, k.from, source.Query{Type: source.DaemonSets}, func(set *metav1.ObjectMeta) {
+	if k.Gaps.Add(source.DaemonSets.String(), source.EachMetadata(ctx, k.Source, source.Query{Type: source.DaemonSets}, func(set *metav1.ObjectMeta) {
 		if strings.Contains(set.Name, agentName) {
 			found = present
 		}
@@ -141,6 +141,6 @@ func (k *check) needsAgent(ctx context.Context, pod *corev1.Pod) bool {
 	if pod.Spec.NodeName == "" {
 		return false
 	}
-	node, err := source.Get[corev1.Node](ctx, k.from, source.Nodes.Named("", pod.Spec.NodeName))
-	return !source.IsAbsent(err) && !k.gaps.Add("nodes", err) && node.Labels[annotationPrefix+"compute-type"] != "auto"
+	node, err := source.Get[corev1.Node](ctx, k.Source, source.Nodes.Named("", pod.Spec.NodeName))
+	return !source.IsAbsent(err) && !k.Gaps.Add("nodes", err) && node.Labels[annotationPrefix+"compute-type"] != "auto"
 }

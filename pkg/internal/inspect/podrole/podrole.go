@@ -13,7 +13,6 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/awscluster"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/iam"
@@ -26,29 +25,11 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const (
-	remedyAnnotate    = "set-annotation"
-	remedyReplacePods = "replace-pods"
-	remedyEditTrust   = "edit-trust"
-	remedyEditIAM     = "edit-iam"
-	// RemedyInvestigate is for what no remedy is known for.
-	RemedyInvestigate = "investigate"
-	remedyReconfigure = "reconfigure"
-)
-
-// Remedies are the names of those that findings here offer.
-func Remedies() []string {
-	return []string{remedyAnnotate, remedyReplacePods, remedyEditTrust, remedyEditIAM, remedyReconfigure, RemedyInvestigate}
-}
-
 // Checker is the state of one diagnosis. Its methods are safe for concurrent use.
 type Checker struct {
-	diagnosis.Request
-	Cluster   *awscluster.Cluster
-	Inventory *workload.Inventory
+	*diagnosis.Env
+	Cluster *awscluster.Cluster
 
-	from     source.Source
-	gaps     *source.Gaps
 	cloud    *aws.Evidence
 	webhook  memo.Value[presence]
 	agent    memo.Value[presence]
@@ -57,12 +38,10 @@ type Checker struct {
 }
 
 // New returns a checker that has read nothing yet.
-func New(from source.Source, request diagnosis.Request, gaps *source.Gaps) *Checker {
-	cloud := request.AWS.Evidence(gaps)
-	return &Checker{
-		Request: request, Inventory: workload.NewInventory(from, gaps), from: from, gaps: gaps, cloud: cloud,
-		Cluster: &awscluster.Cluster{From: from, Gaps: gaps, AWS: cloud, GivenName: request.Scope.ClusterName},
-	}
+func New(env *diagnosis.Env) *Checker {
+	cloud := env.AWS.Evidence(env.Gaps)
+	cluster := &awscluster.Cluster{From: env.Source, Gaps: env.Gaps, AWS: cloud, GivenName: env.Scope.ClusterName}
+	return &Checker{Env: env, Cluster: cluster, cloud: cloud}
 }
 
 // Subject is a service account, with those of its pods that are in scope.
@@ -125,13 +104,13 @@ func (c *Checker) Check(ctx context.Context, subjects []Subject) ([]Chain, error
 }
 
 func (k *check) run(ctx context.Context) {
-	account, err := source.Get[corev1.ServiceAccount](ctx, k.from, k.ref)
+	account, err := source.Get[corev1.ServiceAccount](ctx, k.Source, k.ref)
 	switch {
 	case source.IsAbsent(err):
 		k.accountMissing()
 		k.conclude()
 		return
-	case k.gaps.Add(text.Place(k.ref), err):
+	case k.Gaps.Add(text.Place(k.ref), err):
 		k.note(unknown, linkAccount, "%s could not be read", text.Place(k.ref))
 	default:
 		k.account, k.ref = account, source.ServiceAccounts.Ref(account)

@@ -147,7 +147,7 @@ func (k *check) sortPods(ctx context.Context, wanted intent) (pods sortedPods) {
 
 // setsItsOwn reports whether the pod's template names a role or a token, in which case the webhook adds neither.
 func (k *check) setsItsOwn(ctx context.Context, pod *corev1.Pod) bool {
-	owner := k.Inventory.Top(ctx, pod)
+	owner := k.Workloads.Top(ctx, pod)
 	if source.TypeOf(owner.Ref).Is(source.Pods) {
 		return !usesWebIdentity(pod) && len(containersWith(&pod.Spec, envRole)) > 0
 	}
@@ -161,14 +161,14 @@ func (k *check) claimsOf(ctx context.Context, pod *corev1.Pod, wanted intent) (c
 			claims = append(claims, found)
 			continue
 		}
-		owner := k.Inventory.Top(ctx, pod).Ref
+		owner := k.Workloads.Top(ctx, pod).Ref
 		where := fmt.Sprintf("container %s of %s", container.Name, text.Name(owner))
 		switch {
 		case fault != "":
 			k.misconfigured(owner, where+" "+fault)
 		case found.audience == "":
 			k.note(unknown, linkPods, "%s takes its role or its token from somewhere that cannot be followed", where)
-			k.gaps.Note(v1.Gap{What: "the role and token of " + text.Place(owner), Reason: v1.GapUndecidable, Detail: "they are not a literal ARN and a projected token with an audience"})
+			k.Gaps.Note(v1.Gap{What: "the role and token of " + text.Place(owner), Reason: v1.GapUndecidable, Detail: "they are not a literal ARN and a projected token with an audience"})
 		case k.Scope.RoleARN != "":
 			k.misconfigured(owner, fmt.Sprintf("%s sets %s to %s, which overrides the annotation", where, envRole, found.role))
 		default:
@@ -209,7 +209,7 @@ func (k *check) noRole(ctx context.Context, pods []*corev1.Pod, keys string) {
 
 func (k *check) accountsWithRoles(ctx context.Context) (names []string) {
 	// This is only a hint, so a failure is no gap.
-	_ = source.Each(ctx, k.from, source.Query{Type: source.ServiceAccounts, Namespace: k.Namespace}, func(account *corev1.ServiceAccount) {
+	_ = source.Each(ctx, source.Optional(k.Source), source.Query{Type: source.ServiceAccounts, Namespace: k.Namespace}, func(account *corev1.ServiceAccount) {
 		if account.Annotations[roleAnnotation] != "" {
 			names = append(names, account.Name)
 		}

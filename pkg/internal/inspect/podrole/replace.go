@@ -40,7 +40,7 @@ const (
 func (c *Checker) webhookPresence(ctx context.Context) presence {
 	return c.webhook.Get(func() presence {
 		found := absent
-		if c.gaps.Add(source.MutatingWebhooks.String(), source.Each(ctx, c.from, source.Query{Type: source.MutatingWebhooks}, func(hooks *admissionv1.MutatingWebhookConfiguration) {
+		if c.Gaps.Add(source.MutatingWebhooks.String(), source.Each(ctx, c.Source, source.Query{Type: source.MutatingWebhooks}, func(hooks *admissionv1.MutatingWebhookConfiguration) {
 			if strings.Contains(hooks.Name, "pod-identity") || slices.ContainsFunc(hooks.Webhooks, func(hook admissionv1.MutatingWebhook) bool {
 				return strings.Contains(hook.Name, "pod-identity") || strings.HasPrefix(hook.Name, "iam-for-pods.")
 			}) {
@@ -69,8 +69,8 @@ func optOut(pod *corev1.Pod) string {
 // podFindings comes after the findings that a new pod would still suffer from.
 func (k *check) podFindings(ctx context.Context, pods sortedPods, wanted intent) {
 	needs := k.problemIDs()
-	for _, alike := range lists.Group(pods.outdated, func(pod *corev1.Pod) v1.ObjectRef { return k.Inventory.Top(ctx, pod).Ref }) {
-		owner, names := k.Inventory.Top(ctx, alike[0]), text.Names(lists.Map(alike, podRef))
+	for _, alike := range lists.Group(pods.outdated, func(pod *corev1.Pod) v1.ObjectRef { return k.Workloads.Top(ctx, pod).Ref }) {
+		owner, names := k.Workloads.Top(ctx, alike[0]), text.Names(lists.Map(alike, podRef))
 		switch how := optOut(alike[0]); {
 		case how != "" && (!k.IsAsked || len(pods.current) > 0):
 			k.note(unused, linkPods, "%s opted out with %s", names, how)
@@ -143,7 +143,7 @@ func (k *check) obstacle(ctx context.Context, owner workload.Owner) (reason stri
 		return "It belongs to no workload that is known to create it again.", strategy
 	case !of.Is(source.Deployments) && !of.Is(source.StatefulSets) && !of.Is(source.DaemonSets):
 		return "Its pods would lose their work, or would all go at once.", strategy
-	case k.gaps.Add(text.Place(owner.Ref), k.from.Get(ctx, owner.Ref, &strategy)) || owner.Template == nil:
+	case k.Gaps.Add(text.Place(owner.Ref), k.Source.Get(ctx, owner.Ref, &strategy)) || owner.Template == nil:
 		return "It could not be read.", strategy
 	case AccountOf(&owner.Template.Spec) != k.Account:
 		return "Its template names another account by now.", strategy

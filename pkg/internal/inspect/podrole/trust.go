@@ -101,7 +101,7 @@ func (k *check) checkTrust(arn iam.ARN, role aws.Role, caller iam.Caller) {
 		k.note(sound, linkTrust, "%s", decision.Reason)
 	case iam.Undecided:
 		k.note(unknown, linkTrust, "%s", decision.Reason)
-		k.gaps.Note(v1.Gap{What: fmt.Sprintf("whether role %s trusts %s", arn.Name(), text.Place(k.ref)), Reason: v1.GapUndecidable, Detail: decision.Reason})
+		k.Gaps.Note(v1.Gap{What: fmt.Sprintf("whether role %s trusts %s", arn.Name(), text.Place(k.ref)), Reason: v1.GapUndecidable, Detail: decision.Reason})
 	case iam.Denied:
 		k.note(broken, linkTrust, "%s", decision.Reason)
 		remedy := model.Manual(remedyEditTrust, "review the trust policy's Deny", v1.ManualStep{Text: "No addition gets past a Deny, and somebody put it there on purpose."})

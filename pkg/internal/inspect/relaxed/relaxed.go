@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/conversion"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
@@ -20,21 +21,28 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-// RemedyRestore gives the field its prior value.
-const RemedyRestore = "restore"
+// remedyRestore gives the field its prior value.
+const remedyRestore = "restore"
+
+// Code is that of each finding here.
+var Code = model.Code{
+	Name:     v1.CodeLeftRelaxed,
+	Meaning:  "A repair was killed, and left a webhook or a conversion switched off.",
+	Remedies: []model.Offer{model.Automatic(remedyRestore)},
+}
 
 var relaxable = []source.Type{source.MutatingWebhooks, source.ValidatingWebhooks, source.Definitions}
 
 // Findings reports each leftover. Where the user may not list these types it
 // reports no gap: their own runs cannot have relaxed anything.
-func Findings(ctx context.Context, from source.Source, gaps *source.Gaps) []v1.Finding {
+func Findings(ctx context.Context, env *diagnosis.Env) []v1.Finding {
 	var mutex sync.Mutex
 	var findings []v1.Finding
 	parallel.Each(len(relaxable), func(i int) {
-		err := source.EachMetadata(ctx, from, source.Query{Type: relaxable[i]}, func(object *metav1.ObjectMeta) {
+		err := source.EachMetadata(ctx, source.Optional(env.Source), source.Query{Type: relaxable[i]}, func(object *metav1.ObjectMeta) {
 			subject := relaxable[i].Ref(object)
 			notes, err := action.Relaxations(object.Annotations[action.RelaxedAnnotation])
-			gaps.Add(text.Name(subject), err)
+			env.Gaps.Add(text.Name(subject), err)
 			for _, note := range notes {
 				if isOurs(note) {
 					mutex.Lock()
@@ -44,7 +52,7 @@ func Findings(ctx context.Context, from source.Source, gaps *source.Gaps) []v1.F
 			}
 		})
 		if !source.IsForbidden(err) {
-			gaps.Add(relaxable[i].String(), err)
+			env.Gaps.Add(relaxable[i].String(), err)
 		}
 	})
 	return findings
@@ -63,7 +71,7 @@ func finding(subject v1.ObjectRef, note action.Relaxation) v1.Finding {
 		ID: model.ID("relaxed", subject, note.Field), Code: v1.CodeLeftRelaxed, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: subject,
 		Summary:  text.Name(subject) + " was relaxed by a repair that was killed, or is still going",
 		Evidence: []string{text.Clip(fmt.Sprintf("%s was set to %s, and had been %s", note.Field, note.Now, note.Was))},
-		Remedies: []v1.Remedy{{Name: RemedyRestore, Summary: restore.Summary, Automatic: true, Actions: []v1.Action{restore}}},
+		Remedies: []v1.Remedy{{Name: remedyRestore, Summary: restore.Summary, Automatic: true, Actions: []v1.Action{restore}}},
 		Verify:   []v1.Check{{Object: subject, State: v1.StateEquals, Field: fieldpath.Annotation(action.RelaxedAnnotation)}},
 	}
 }

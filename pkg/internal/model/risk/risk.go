@@ -9,27 +9,74 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
-var known = []struct {
-	name    v1.Risk
-	meaning string
-}{
-	{v1.RiskSkipCleanup, "a finalizer's clean-up will not run, and something may leak"},
-	{v1.RiskLiveController, "the finalizer's controller is, or may be, still running"},
-	{v1.RiskDataLoss, "stored data, or objects that hold or guard some, will be deleted"},
-	{v1.RiskStrandObjects, "a namespace goes while objects may remain in etcd"},
-	{v1.RiskBypassWebhook, "a webhook is relaxed for the length of the repair"},
-	{v1.RiskDropAPI, "an API is unregistered although its backend exists or may store objects"},
-	{v1.RiskDisruptPods, "running pods are replaced"},
-	{v1.RiskNodeIsOff, "you have made sure that the machine is powered off"},
-	{v1.RiskLiveMember, "the etcd member may be alive"},
-	{v1.RiskNoSnapshot, "etcd's membership changes without a snapshot"},
+// Risk declares one harm that the user accepts by name.
+type Risk struct {
+	Name v1.Risk
+	// Summary is a clause, for a prompt.
+	Summary string
+	// Meaning is in full sentences, for the manual.
+	Meaning string
 }
 
-// Meaning says what accepting the risk means. It is empty for an unknown one.
-func Meaning(risk v1.Risk) string {
-	for _, entry := range known {
-		if entry.name == risk {
-			return entry.meaning
+// All are the risks, in the order in which they are listed.
+var All = []Risk{
+	{
+		Name:    v1.RiskSkipCleanup,
+		Summary: "a finalizer's clean-up will not run, and something may leak",
+		Meaning: "A finalizer's clean-up will not run. What it would have deleted, such as a load balancer or a disk, may leak.",
+	},
+	{
+		Name:    v1.RiskLiveController,
+		Summary: "the finalizer's controller is, or may be, still running",
+		Meaning: "The finalizer's controller is, or may be, still running. It could be in the middle of its clean-up.",
+	},
+	{
+		Name:    v1.RiskDataLoss,
+		Summary: "stored data, or objects that hold or guard some, will be deleted",
+		Meaning: "Stored data, or objects that hold or guard some, will be deleted. The plan lists them.",
+	},
+	{
+		Name:    v1.RiskStrandObjects,
+		Summary: "a namespace goes while objects may remain in etcd",
+		Meaning: "A namespace goes while objects may remain in etcd. They come back if the namespace is created again.",
+	},
+	{
+		Name:    v1.RiskBypassWebhook,
+		Summary: "a webhook is relaxed for the length of the repair",
+		Meaning: "A webhook is relaxed for the length of the repair. Others' requests also pass it unchecked until it is restored.",
+	},
+	{
+		Name:    v1.RiskDropAPI,
+		Summary: "an API is unregistered although its backend exists or may store objects",
+		Meaning: "An API is unregistered although its backend exists or may store objects. Its clients fail until it is registered again.",
+	},
+	{
+		Name:    v1.RiskDisruptPods,
+		Summary: "running pods are replaced",
+		Meaning: "Running pods are replaced, and what they serve may be interrupted.",
+	},
+	{
+		Name:    v1.RiskNodeIsOff,
+		Summary: "you have made sure that the machine is powered off",
+		Meaning: "You have made sure that the machine is powered off. If it is only cut off, two pods may write to one volume.",
+	},
+	{
+		Name:    v1.RiskLiveMember,
+		Summary: "the etcd member may be alive",
+		Meaning: "The etcd member may be alive. Removing it cannot be undone, and it has to join again with no data.",
+	},
+	{
+		Name:    v1.RiskNoSnapshot,
+		Summary: "etcd's membership changes without a snapshot",
+		Meaning: "etcd's membership changes without a snapshot to go back to.",
+	},
+}
+
+// Summary says what accepting the risk means. It is empty for an unknown one.
+func Summary(risk v1.Risk) string {
+	for _, entry := range All {
+		if entry.Name == risk {
+			return entry.Summary
 		}
 	}
 	return ""
@@ -40,7 +87,7 @@ func Parse(names []string) ([]v1.Risk, error) {
 	var risks []v1.Risk
 	for _, name := range names {
 		risk := v1.Risk(strings.TrimSpace(name))
-		if Meaning(risk) == "" {
+		if Summary(risk) == "" {
 			return nil, fmt.Errorf("unknown risk %q: the risks are %s", name, strings.Join(Names(), ", "))
 		}
 		risks = append(risks, risk)
@@ -52,9 +99,9 @@ func Parse(names []string) ([]v1.Risk, error) {
 func Union(lists ...[]v1.Risk) []v1.Risk {
 	all := slices.Concat(lists...)
 	union := []v1.Risk{}
-	for _, entry := range known {
-		if slices.Contains(all, entry.name) {
-			union = append(union, entry.name)
+	for _, entry := range All {
+		if slices.Contains(all, entry.Name) {
+			union = append(union, entry.Name)
 		}
 	}
 	return union
@@ -76,8 +123,8 @@ func Join(risks []v1.Risk, separator string) string {
 
 // Names lists the risks.
 func Names() (names []string) {
-	for _, each := range known {
-		names = append(names, string(each.name))
+	for _, each := range All {
+		names = append(names, string(each.Name))
 	}
 	return names
 }

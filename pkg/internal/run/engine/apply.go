@@ -20,118 +20,112 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
 )
 
-func (j *Job) apply(ctx context.Context) error {
-	if j.Reviewed != nil {
-		if err := j.follow(ctx, j.Reviewed); err != nil {
-			return err
-		}
-	}
-	if !model.HasProblems(j.report.Findings) {
-		j.report.Outcome = j.outcomeWithoutWrites()
+func (r *repairer) apply(ctx context.Context) error {
+	if !model.HasProblems(r.report.Findings) {
+		r.report.Outcome = r.outcomeWithoutWrites()
 		return nil
 	}
-	agree := j.agreeByFlags
-	if j.Guide != nil && !j.Yes {
-		agree = j.agreeByAsking
+	agree := r.agreeByFlags
+	if r.Guide != nil && !r.Yes {
+		agree = r.agreeByAsking
 	}
 	if err := agree(ctx); err != nil {
 		return err
 	}
-	if len(j.report.Steps) == 0 { // the remedy is to wait
-		return j.conclude(ctx, nil)
+	if len(r.report.Steps) == 0 { // the remedy is to wait
+		return r.conclude(ctx, nil)
 	}
-	return j.write(ctx)
+	return r.write(ctx)
 }
 
 // follow takes the reviewed plan's choices, if the cluster still calls for them.
-func (j *Job) follow(ctx context.Context, reviewed *v1.Plan) error {
-	ctx, cancel := j.bounded(ctx)
+func (r *repairer) follow(ctx context.Context, reviewed *v1.Plan) error {
+	ctx, cancel := r.bounded(ctx)
 	defer cancel()
-	steps, err := plan.Match(reviewed, j.report.Findings, func(step v1.Action) bool { return j.executor.IsDone(ctx, step) })
+	steps, err := plan.Match(reviewed, r.report.Findings, func(step v1.Action) bool { return r.executor.IsDone(ctx, step) })
 	if err != nil {
-		plan.Choose(j.report.Findings, func(v1.Finding, func(v1.Remedy) bool) int { return -1 })
-		j.report.Steps = nil
+		plan.Choose(r.report.Findings, func(v1.Finding, func(v1.Remedy) bool) int { return -1 })
+		r.report.Steps = nil
 		return refuse("the plan is stale: %w", err)
 	}
-	j.report.Steps = steps
+	r.report.Steps = steps
 	return nil
 }
 
 // needed is what must be accepted. A reviewed plan keeps the risks that it was reviewed with.
-func (j *Job) needed() []v1.Risk {
-	choices := plan.Choices(j.report.Findings)
-	if j.Reviewed != nil && len(choices) > 0 {
-		choices = j.Reviewed.Choices
+func (r *repairer) needed() []v1.Risk {
+	choices := plan.Choices(r.report.Findings)
+	if r.Reviewed != nil && len(choices) > 0 {
+		choices = r.Reviewed.Choices
 	}
-	return risk.Missing(plan.Risks(choices), j.Preference.Accepted)
+	return risk.Missing(plan.Risks(choices), r.Preference.Accepted)
 }
 
-func (j *Job) agreeByFlags(ctx context.Context) error {
-	if j.Reviewed == nil {
-		plan.Choose(j.report.Findings, j.Preference.Pick)
-		j.report.Steps = plan.Steps(j.report.Findings)
-		if len(plan.Choices(j.report.Findings)) == 0 {
-			j.preview() // to show what was refused
+func (r *repairer) agreeByFlags(ctx context.Context) error {
+	if r.Reviewed == nil {
+		plan.Choose(r.report.Findings, r.Preference.Pick)
+		r.report.Steps = plan.Steps(r.report.Findings)
+		if len(plan.Choices(r.report.Findings)) == 0 {
+			r.preview() // to show what was refused
 		}
 	}
-	if err := j.checkFeasible(ctx); err != nil {
+	if err := r.checkFeasible(ctx); err != nil {
 		return err
 	}
 	var lacks []string
-	if name := j.unnamed(); name != "" {
+	if name := r.unnamed(); name != "" {
 		lacks = append(lacks, "its target to be named ("+name+")")
 	}
-	if missing := j.needed(); len(missing) > 0 {
+	if missing := r.needed(); len(missing) > 0 {
 		lacks = append(lacks, "--accept-risk "+risk.Join(missing, ","))
 	}
-	if !j.Yes {
+	if !r.Yes {
 		lacks = append(lacks, "--yes, as there is no terminal to ask on")
 	}
 	if len(lacks) > 0 {
-		j.Yes = true
-		j.report.Next = j.nextCommand(j.report.Findings)
+		r.report.Next = r.nextCommand(true)
 		return refuse("this repair needs %s", strings.Join(lacks, " and "))
 	}
 	return nil
 }
 
-func (j *Job) agreeByAsking(ctx context.Context) error {
-	if j.Reviewed == nil {
-		if !j.hasRunnableRemedy() {
-			return j.checkFeasible(ctx)
+func (r *repairer) agreeByAsking(ctx context.Context) error {
+	if r.Reviewed == nil {
+		if !r.hasRunnableRemedy() {
+			return r.checkFeasible(ctx)
 		}
-		if err := j.ask(func() error { return j.Guide.Choose(ctx, j.report, j.Preference) }); err != nil {
+		if err := r.ask(func() error { return r.Guide.Choose(ctx, r.report, r.Preference) }); err != nil {
 			return err
 		}
-		j.report.Steps = plan.Steps(j.report.Findings)
+		r.report.Steps = plan.Steps(r.report.Findings)
 	}
-	if err := j.checkFeasible(ctx); err != nil {
+	if err := r.checkFeasible(ctx); err != nil {
 		return err
 	}
-	if err := j.ask(func() error { return j.Guide.Confirm(ctx, j.report, j.needed()) }); err != nil {
+	if err := r.ask(func() error { return r.Guide.Confirm(ctx, r.report, r.needed()) }); err != nil {
 		return err
 	}
 	// The person may have taken an hour over it.
-	confirmed := plan.Of(j.report)
-	if err := j.look(ctx); err != nil {
+	confirmed := plan.Of(r.report)
+	if err := r.findProblems(ctx); err != nil {
 		return err
 	}
-	if err := j.follow(ctx, confirmed); err != nil || len(j.report.Steps) == 0 {
+	if err := r.follow(ctx, confirmed); err != nil || len(r.report.Steps) == 0 {
 		return err
 	}
-	return j.checkFeasible(ctx)
+	return r.checkFeasible(ctx)
 }
 
-func (j *Job) hasRunnableRemedy() bool {
-	return slices.ContainsFunc(j.report.Findings, func(finding v1.Finding) bool { return slices.ContainsFunc(finding.Remedies, plan.CanRun) })
+func (r *repairer) hasRunnableRemedy() bool {
+	return slices.ContainsFunc(r.report.Findings, func(finding v1.Finding) bool { return slices.ContainsFunc(finding.Remedies, plan.CanRun) })
 }
 
 // ask stops the clock while a person thinks.
-func (j *Job) ask(question func() error) error {
-	j.Progress("")
+func (r *repairer) ask(question func() error) error {
+	r.Progress("")
 	asked := time.Now()
 	err := question()
-	j.deadline = j.deadline.Add(time.Since(asked))
+	r.deadline = r.deadline.Add(time.Since(asked))
 	if err != nil {
 		return refusal{err}
 	}
@@ -139,21 +133,21 @@ func (j *Job) ask(question func() error) error {
 }
 
 // checkFeasible refuses unless something is chosen, and the server would take all of it.
-func (j *Job) checkFeasible(ctx context.Context) error {
+func (r *repairer) checkFeasible(ctx context.Context) error {
 	switch {
-	case len(plan.Choices(j.report.Findings)) > 0:
-	case j.Reviewed != nil:
+	case len(plan.Choices(r.report.Findings)) > 0:
+	case r.Reviewed != nil:
 		return refuse("the plan has no step for the problems that are there now")
-	case len(j.Preference.Remedies) > 0:
-		return refuse("no finding offers the remedy %s", strings.Join(j.Preference.Remedies, " or "))
-	case !j.hasRunnableRemedy():
+	case len(r.Preference.Remedies) > 0:
+		return refuse("no finding offers the remedy %s", strings.Join(r.Preference.Remedies, " or "))
+	case !r.hasRunnableRemedy():
 		return refuse("the plugin cannot carry out any remedy for this")
 	default:
 		return refuse("no automatic remedy is safe here: follow one of those listed, or choose it with --remedy")
 	}
-	j.rehearse(ctx)
-	onlyNudges := !slices.ContainsFunc(j.report.Steps, func(step v1.Action) bool { return !action.IsIncidental(step) })
-	for index, step := range j.report.Steps {
+	r.rehearse(ctx)
+	onlyNudges := !slices.ContainsFunc(r.report.Steps, func(step v1.Action) bool { return !action.IsIncidental(step) })
+	for index, step := range r.report.Steps {
 		wouldFail := step.Rehearsal == v1.RehearsalForbidden || step.Rehearsal == v1.RehearsalFailed
 		if wouldFail && (onlyNudges || !action.IsIncidental(step)) {
 			return refuse("step %d would fail: %s", index+1, step.Detail)
@@ -162,43 +156,43 @@ func (j *Job) checkFeasible(ctx context.Context) error {
 	return nil
 }
 
-func (j *Job) write(ctx context.Context) error {
-	phase, cancel := j.bounded(ctx)
+func (r *repairer) write(ctx context.Context) error {
+	phase, cancel := r.bounded(ctx)
 	defer cancel()
 	record, err := journal.Begin(v1.Run{
-		User: cmp.Or(j.executor.WhoAmI(phase), j.User), Host: localAccount(), Cluster: j.report.Cluster, Scope: j.Scope,
-		Risks: plan.Risks(plan.Choices(j.report.Findings)), Steps: j.report.Steps,
+		User: cmp.Or(r.executor.WhoAmI(phase), r.cluster.User), Host: localAccount(), Cluster: r.report.Cluster, Scope: r.Scope,
+		Risks: plan.Risks(plan.Choices(r.report.Findings)), Steps: r.report.Steps,
 	})
 	if err != nil {
 		return err
 	}
-	j.report.Run = &v1.Run{ID: record.ID, Journal: record.Path}
-	err = j.conclude(ctx, j.executor.Run(phase, j.report.Steps, record, j.Progress))
-	if endErr := record.End(j.report.Outcome); endErr != nil {
-		j.report.Notes = append(j.report.Notes, fmt.Sprintf("The journal lacks its last line: %v.", endErr))
+	r.report.Run = &v1.Run{ID: record.ID, Journal: record.Path}
+	err = r.conclude(ctx, r.executor.Run(phase, r.report.Steps, record, r.Progress))
+	if endErr := record.End(r.report.Outcome); endErr != nil {
+		r.report.Notes = append(r.report.Notes, fmt.Sprintf("The journal lacks its last line: %v.", endErr))
 	}
 	return err
 }
 
 // conclude verifies, and sets the outcome.
-func (j *Job) conclude(ctx context.Context, failure error) error {
-	err := errors.Join(failure, j.verify(ctx, failure == nil))
-	switch changed := execute.Changed(j.report.Steps); {
+func (r *repairer) conclude(ctx context.Context, failure error) error {
+	err := errors.Join(failure, r.verify(ctx, failure == nil))
+	switch changed := execute.Changed(r.report.Steps); {
 	case changed && err == nil:
-		j.report.Outcome = v1.OutcomeRepaired
+		r.report.Outcome = v1.OutcomeRepaired
 	case changed:
-		j.report.Outcome = v1.OutcomeIncomplete
+		r.report.Outcome = v1.OutcomeIncomplete
 	case err != nil:
-		j.report.Outcome = v1.OutcomeRefused
-	case len(j.report.Gaps) > 0:
-		j.report.Outcome = v1.OutcomeInconclusive
-	case j.absent:
-		j.report.Outcome = v1.OutcomeAbsent
+		r.report.Outcome = v1.OutcomeRefused
+	case len(r.report.Gaps) > 0:
+		r.report.Outcome = v1.OutcomeInconclusive
+	case r.absent:
+		r.report.Outcome = v1.OutcomeAbsent
 	default:
-		j.report.Outcome = v1.OutcomeHealthy
+		r.report.Outcome = v1.OutcomeHealthy
 	}
-	if err != nil && j.Reviewed == nil {
-		j.report.Next = j.Commands.Fix(j.Arguments...)
+	if err != nil && r.Reviewed == nil {
+		r.report.Next = r.Commands.Fix(r.Arguments...)
 	}
 	return err
 }

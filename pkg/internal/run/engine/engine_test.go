@@ -16,8 +16,10 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/execute"
 )
 
 // The server takes the write in every case. What it shows afterwards decides.
@@ -50,7 +52,7 @@ func TestRepairedNeedsBothTheCheckAndAFreshDiagnosis(t *testing.T) {
 				t.Fatal(err)
 			}
 			pod := source.Pods.Named("shop", "web")
-			diagnose := func(context.Context, source.Source, diagnosis.Request) (result diagnosis.Result, _ error) {
+			diagnose := func(context.Context, *diagnosis.Env) (result diagnosis.Result, _ error) {
 				if !isWritten.Load() || c.isFoundAgain {
 					result.Findings = []v1.Finding{{
 						ID: "stuck", Verify: []v1.Check{verify.Gone(pod)},
@@ -59,8 +61,9 @@ func TestRepairedNeedsBothTheCheckAndAFreshDiagnosis(t *testing.T) {
 				}
 				return result, nil
 			}
-			job := &Job{Connection: connection, Diagnose: diagnose, Apply: true, Yes: true, Timeout: 2 * time.Second, Progress: func(string) {}}
-			if report := job.Run(t.Context()); report.Outcome != c.want {
+			cluster := Cluster{API: live.Cluster{Connection: connection}, Server: execute.Connected(connection)}
+			question := Question{Definition: &diagnosis.Definition{Diagnose: diagnose}, Timeout: 2 * time.Second, Progress: func(string) {}}
+			if report := Repair(t.Context(), cluster, question, Options{Apply: true, Yes: true}); report.Outcome != c.want {
 				t.Errorf("%s: %s", report.Outcome, report.Message)
 			}
 		})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
@@ -23,25 +25,25 @@ const (
 // verify gives each problem its result, and fails unless all are repaired. A
 // problem is repaired if its checks hold and a fresh diagnosis no longer finds
 // it. Either alone could be fooled, the diagnosis by a gap.
-func (j *Job) verify(ctx context.Context, shouldWait bool) error {
-	findings := j.report.Findings
+func (r *repairer) verify(ctx context.Context, shouldWait bool) error {
+	findings := r.report.Findings
 	for i := range findings {
 		if model.IsProblem(findings[i]) {
 			findings[i].Result = v1.ResultRemains
 		}
 	}
 	if shouldWait {
-		j.await(ctx)
+		r.await(ctx)
 	}
-	phase, cancel := j.bounded(ctx)
+	phase, cancel := r.bounded(ctx)
 	defer cancel()
-	j.Progress("Verifying")
+	r.Progress("Verifying")
 	var checks []v1.Check
 	for _, finding := range findings {
 		checks = append(checks, checksOf(finding)...)
 	}
-	pending := keysOf(verify.Pending(phase, j.newSource(), distinct(checks)))
-	after, err := j.diagnose(ctx, true)
+	pending := keysOf(verify.Pending(phase, r.newSource(), distinct(checks)))
+	after, gaps, err := r.diagnose(ctx, true)
 	if err == nil && phase.Err() != nil {
 		err = context.Cause(phase)
 	}
@@ -51,14 +53,14 @@ func (j *Job) verify(ctx context.Context, shouldWait bool) error {
 		}
 		return fmt.Errorf("could not verify the repair: %w", err)
 	}
-	hasNewGap := slices.ContainsFunc(after.Gaps, func(gap v1.Gap) bool {
-		return !slices.ContainsFunc(j.report.Gaps, func(old v1.Gap) bool { return old.What == gap.What })
+	hasNewGap := slices.ContainsFunc(gaps, func(gap v1.Gap) bool {
+		return !slices.ContainsFunc(r.report.Gaps, func(old v1.Gap) bool { return old.What == gap.What })
 	})
-	j.report.Gaps, j.report.Etcd, j.absent = after.Gaps, after.Etcd, after.Absent
-	j.judge(pending, after.Findings, hasNewGap)
+	r.report.Gaps, r.report.Etcd, r.absent = gaps, after.Etcd, after.Absent
+	r.judge(pending, after.Findings, hasNewGap)
 
 	remaining := 0
-	for _, finding := range j.report.Findings {
+	for _, finding := range r.report.Findings {
 		if finding.Result == v1.ResultRemains {
 			remaining++
 		}
@@ -69,25 +71,25 @@ func (j *Job) verify(ctx context.Context, shouldWait bool) error {
 	return nil
 }
 
-func (j *Job) judge(pending map[string]bool, after []v1.Finding, hasNewGap bool) {
+func (r *repairer) judge(pending map[string]bool, after []v1.Finding, hasNewGap bool) {
 	unmatched := map[string]bool{}
 	for _, finding := range after {
 		unmatched[finding.ID] = model.IsProblem(finding)
-		if model.IsProblem(finding) && !j.wasAccepted(finding) {
+		if model.IsProblem(finding) && !r.wasAccepted(finding) {
 			// That problem answers for what it still holds.
 			for _, check := range finding.Verify {
 				delete(pending, verify.Key(check))
 			}
 		}
 	}
-	for i := range j.report.Findings {
-		finding := &j.report.Findings[i]
+	for i := range r.report.Findings {
+		finding := &r.report.Findings[i]
 		isPending := slices.ContainsFunc(checksOf(*finding), func(check v1.Check) bool { return pending[verify.Key(check)] })
 		// With nothing to check, only the diagnosis can tell, and a gap would blind it.
 		isPending = isPending || (hasNewGap && len(checksOf(*finding)) == 0)
 		if model.IsProblem(*finding) && !isPending && !unmatched[finding.ID] {
 			finding.Result = v1.ResultRepaired
-			if isBypassed(*finding) {
+			if r.isBypassed(*finding) {
 				finding.Result = v1.ResultBypassed
 			}
 		}
@@ -97,86 +99,82 @@ func (j *Job) judge(pending map[string]bool, after []v1.Finding, hasNewGap bool)
 		if _, isNew := unmatched[finding.ID]; !isNew {
 			continue
 		}
-		if j.wasAccepted(finding) {
+		if r.wasAccepted(finding) {
 			finding.Severity = v1.SeverityInfo
 		} else if model.IsProblem(finding) {
 			finding.Result = v1.ResultRemains
 		}
-		j.report.Findings = append(j.report.Findings, finding)
+		r.report.Findings = append(r.report.Findings, finding)
 	}
 }
 
 // isBypassed is true where the repair went around the cause, and did not remove it.
-func isBypassed(finding v1.Finding) bool {
+func (r *repairer) isBypassed(finding v1.Finding) bool {
 	remedy := model.Chosen(finding)
-	return slices.Contains([]v1.Code{v1.CodeWebhookDead, v1.CodeAdmissionDenied, v1.CodeConversionWebhookDead}, finding.Code) ||
-		(remedy != nil && slices.ContainsFunc(remedy.Actions, action.Strands))
+	return r.codes.Of(finding).Is(model.Bypassed) || (remedy != nil && slices.ContainsFunc(remedy.Actions, action.Strands))
 }
 
 // wasAccepted reports whether the finding is the very effect that the user agreed to.
-func (j *Job) wasAccepted(finding v1.Finding) bool {
-	return slices.ContainsFunc(j.report.Steps, func(step v1.Action) bool {
-		return (finding.Code == v1.CodeStrandedObjects && action.Strands(step) && step.Target.Name == finding.Subject.Name) ||
-			(finding.Code == v1.CodeEtcdMemberUnknown && step.Kind == v1.ActionRemoveMember)
-	})
+func (r *repairer) wasAccepted(finding v1.Finding) bool {
+	followsFrom := r.codes.Of(finding).FollowsFrom
+	return followsFrom != nil && slices.ContainsFunc(r.report.Steps, func(step v1.Action) bool { return followsFrom(step, finding) })
 }
 
 // await waits for what the chosen remedies should bring about. It does not
 // wait for anything that an untreated problem also holds.
-func (j *Job) await(ctx context.Context) {
+func (r *repairer) await(ctx context.Context) {
 	// Leave time for the last diagnosis.
-	ctx, cancel := context.WithDeadline(ctx, j.deadline.Add(-min(j.Timeout/5, 15*time.Second)))
+	ctx, cancel := context.WithDeadline(ctx, r.deadline.Add(-min(r.Timeout/5, 15*time.Second)))
 	defer cancel()
 	treated := map[string]bool{}
 	var awaited []v1.Check
-	for _, finding := range j.report.Findings {
-		if j.isTreated(finding) {
+	for _, finding := range r.report.Findings {
+		if r.isTreated(finding) {
 			treated[finding.ID] = true
 			awaited = append(awaited, checksOf(finding)...)
 		}
 	}
-	awaited = withoutBlocked(distinct(awaited), j.report.Findings, treated)
+	awaited = r.withoutBlocked(distinct(awaited), r.report.Findings, treated)
 	nextLook := time.Now().Add(lookInterval)
-	for {
-		if awaited = verify.Pending(ctx, j.newSource(), awaited); len(awaited) == 0 {
-			return
+	// Many checks take many requests, so they are made less often.
+	interval := wait.DelayFunc(func() time.Duration { return pollInterval * time.Duration(1+len(awaited)/8) })
+	_ = interval.Until(ctx, true, true, func(ctx context.Context) (bool, error) { // verify tells what is left
+		awaited = verify.Pending(ctx, r.newSource(), awaited)
+		if len(awaited) == 0 {
+			return true, nil
 		}
-		j.Progress(fmt.Sprintf("Waiting for %s", text.Place(awaited[0].Object)))
+		r.Progress(fmt.Sprintf("Waiting for %s", text.Place(awaited[0].Object)))
 		if time.Now().After(nextLook) {
-			if now, err := j.diagnose(ctx, true); err == nil {
-				awaited = withoutBlocked(awaited, lists.Filter(now.Findings, func(finding v1.Finding) bool { return !isAtWork(finding) }), treated)
+			if now, _, err := r.diagnose(ctx, true); err == nil {
+				awaited = r.withoutBlocked(awaited, slices.DeleteFunc(now.Findings, r.isAtWork), treated)
 			}
 			nextLook = time.Now().Add(lookInterval)
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pollInterval * time.Duration(1+len(awaited)/8)):
-		}
-	}
+		return false, nil
+	})
 }
 
 // isTreated also holds for a symptom that has no remedy but that of its cause.
-func (j *Job) isTreated(finding v1.Finding) bool {
-	for range j.report.Findings {
-		cause := slices.IndexFunc(j.report.Findings, func(other v1.Finding) bool { return other.ID == finding.CausedBy })
+func (r *repairer) isTreated(finding v1.Finding) bool {
+	for range r.report.Findings {
+		cause := slices.IndexFunc(r.report.Findings, func(other v1.Finding) bool { return other.ID == finding.CausedBy })
 		if len(finding.Remedies) > 0 || cause < 0 {
 			break
 		}
-		finding = j.report.Findings[cause]
+		finding = r.report.Findings[cause]
 	}
 	return model.Chosen(finding) != nil
 }
 
 // isAtWork is true of a controller that the repair may just have given work.
-func isAtWork(finding v1.Finding) bool {
-	return finding.CausedBy == "" && (finding.Code == v1.CodeControllerRunning || finding.Code == v1.CodeControllerExternal)
+func (r *repairer) isAtWork(finding v1.Finding) bool {
+	return finding.CausedBy == "" && r.codes.Of(finding).Is(model.AtWork)
 }
 
-func withoutBlocked(checks []v1.Check, findings []v1.Finding, treated map[string]bool) []v1.Check {
+func (r *repairer) withoutBlocked(checks []v1.Check, findings []v1.Finding, treated map[string]bool) []v1.Check {
 	var blocked []v1.Check
 	for _, finding := range findings {
-		if model.IsProblem(finding) && !treated[finding.ID] && finding.Code != v1.CodeDeletionInProgress {
+		if model.IsProblem(finding) && !treated[finding.ID] && !r.codes.Of(finding).Is(model.InProgress) {
 			blocked = append(blocked, finding.Verify...)
 		}
 	}

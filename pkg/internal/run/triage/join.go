@@ -5,6 +5,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
@@ -12,28 +13,89 @@ import (
 // cause is a finding in the tree of what it leads to.
 type cause struct {
 	v1.Finding
-	// by is the lowest layer's repair that reports it.
-	by      diagnosis.Repair
+	code model.Code
+	// by is the lowest diagnosis that reports it.
+	by      *diagnosis.Definition
 	parent  *cause
 	effects []*cause
 }
 
-// join returns the roots.
+// need is what one object must have in order to work.
+type need struct {
+	model.Need
+	uid string
+}
+
+// join hangs each finding under the one that it names as its cause, or else
+// under one that breaks what it rests on. It returns the roots.
 func join(found []*cause) []*cause {
-	byID := map[string]*cause{}
-	all := lists.Map(lists.Group(found, func(c *cause) string { return c.ID }), func(same []*cause) *cause {
-		for _, other := range same[1:] {
-			same[0].Affected = lists.Unique(slices.Concat(same[0].Affected, other.Affected))
+	all := merge(found)
+	byID, breakers := map[string]*cause{}, map[need][]*cause{}
+	for _, c := range all {
+		byID[c.ID] = c
+		if model.IsProblem(c.Finding) {
+			for _, broken := range c.needs(c.code.Breaks) {
+				breakers[broken] = append(breakers[broken], c)
+			}
 		}
-		byID[same[0].ID] = same[0]
-		return same[0]
-	})
+	}
 	for _, c := range all {
 		c.hangUnder(byID[c.CausedBy])
 	}
-	joinCrashes(all)
-	joinMachines(all)
+	for _, c := range all {
+		for _, support := range c.code.RestsOn {
+			for _, breaker := range breakersOfAll(c.needs(support), breakers) {
+				c.hangUnder(breaker)
+			}
+		}
+	}
 	return lists.Filter(all, func(c *cause) bool { return c.parent == nil })
+}
+
+// merge makes one of a finding that several diagnoses report.
+func merge(found []*cause) []*cause {
+	var merged []*cause
+	for _, same := range lists.Group(found, func(c *cause) string { return c.ID }) {
+		first := same[0]
+		for _, other := range same[1:] {
+			first.Affected = lists.Unique(slices.Concat(first.Affected, other.Affected))
+		}
+		merged = append(merged, first)
+	}
+	return merged
+}
+
+// needs returns this need of each object that the finding names and that can have it.
+func (c *cause) needs(kind model.Need) []need {
+	var objects []v1.ObjectRef
+	switch {
+	case kind == model.Machine:
+		objects = lists.Filter(append([]v1.ObjectRef{c.Subject}, c.Affected...), func(ref v1.ObjectRef) bool { return ref.Kind == source.Pods.Kind })
+	case kind == 0:
+	case c.Workload != nil:
+		objects = []v1.ObjectRef{*c.Workload}
+	case c.code.Breaks == model.Running: // its subject is the workload
+		objects = []v1.ObjectRef{c.Subject}
+	}
+	var needs []need
+	for _, object := range objects {
+		if object.UID != "" {
+			needs = append(needs, need{kind, object.UID})
+		}
+	}
+	return needs
+}
+
+// breakersOfAll leaves out a finding that explains only some of the needs, such as one of the Nodes that a workload fails on.
+func breakersOfAll(needs []need, breakers map[need][]*cause) []*cause {
+	if len(needs) == 0 {
+		return nil
+	}
+	common := breakers[needs[0]]
+	for _, each := range needs[1:] {
+		common = lists.Filter(common, func(c *cause) bool { return slices.Contains(breakers[each], c) })
+	}
+	return common
 }
 
 // hangUnder keeps an earlier explanation, and makes no circle.
@@ -46,58 +108,6 @@ func (c *cause) hangUnder(parent *cause) {
 			return
 		}
 	}
-	c.parent, c.CausedBy, parent.effects = parent, parent.ID, append(parent.effects, c)
+	c.parent, c.CausedBy = parent, parent.ID
+	parent.effects = append(parent.effects, c)
 }
-
-func (c *cause) isIn(layer diagnosis.Layer) bool { return c.by.Triage.Layer == layer }
-
-// joinCrashes links what rests on a failing workload with the crash of that workload.
-func joinCrashes(all []*cause) {
-	crashes := map[string][]*cause{}
-	for _, c := range all {
-		if c.isIn(diagnosis.LayerContainers) && c.Subject.UID != "" {
-			crashes[c.Subject.UID] = append(crashes[c.Subject.UID], c)
-		}
-	}
-	for _, c := range all {
-		if c.Workload == nil {
-			continue
-		}
-		for _, crash := range crashes[c.Workload.UID] {
-			switch {
-			case !c.explainsCrashes():
-				c.hangUnder(crash)
-			case crash.Code == v1.CodeCrashAWSCredentials || crash.Code == v1.CodeCrashKnownError || diagnosis.IsUnexplained(crash.Finding):
-				crash.hangUnder(c)
-			}
-		}
-	}
-}
-
-// explainsCrashes is true of a fault in the workload's own setting, as against one that follows from its failure.
-func (c *cause) explainsCrashes() bool {
-	return c.Code == v1.CodeAPIServiceTooOld || (c.isIn(diagnosis.LayerCloud) && !diagnosis.IsUnexplained(c.Finding))
-}
-
-// joinMachines blames a dead or bad node for what is wrong only with its pods.
-func joinMachines(all []*cause) {
-	machineOf := map[string]*cause{}
-	for _, c := range all {
-		if c.isIn(diagnosis.LayerMachines) && c.parent == nil && model.IsProblem(c.Finding) {
-			for _, pod := range lists.Filter(c.Affected, isPod) {
-				machineOf[pod.UID] = c
-			}
-		}
-	}
-	for _, c := range all {
-		if c.Code != v1.CodePodAwaitsKubelet && !diagnosis.IsUnexplained(c.Finding) {
-			continue
-		}
-		pods := lists.Filter(append([]v1.ObjectRef{c.Subject}, c.Affected...), isPod)
-		if machines := lists.Unique(lists.Map(pods, func(pod v1.ObjectRef) *cause { return machineOf[pod.UID] })); len(machines) == 1 {
-			c.hangUnder(machines[0])
-		}
-	}
-}
-
-func isPod(ref v1.ObjectRef) bool { return ref.Kind == "Pod" && ref.UID != "" }

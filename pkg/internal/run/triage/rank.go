@@ -6,39 +6,66 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
+
+// urgency orders trees.
+type urgency int
+
+const (
+	noProblem urgency = iota
+	warning
+	critical
+	// foundationDown is a critical fault in what everything rests on.
+	foundationDown
+)
+
+var urgencies = map[v1.Severity]urgency{v1.SeverityWarning: warning, v1.SeverityCritical: critical}
 
 // tree is a root cause, followed by all that comes of it.
 type tree struct {
 	root     *cause
 	findings []v1.Finding
-	// urgency is 0 if nothing in it is a problem.
-	urgency, reach int
+	urgency  urgency
+	// reach is the number of objects that it touches.
+	reach int
 }
 
 // rank puts the worst cause first, and leaves out what is no problem.
 func rank(roots []*cause, request diagnosis.Request) []v1.Finding {
-	trees := lists.Filter(lists.Map(roots, func(root *cause) tree {
+	var trees []tree
+	for _, root := range roots {
 		root.CausedBy, root.Next = "", next(root, request)
-		return measure(root)
-	}), func(t tree) bool { return t.urgency > 0 })
+		if t := measure(root); t.urgency > noProblem {
+			trees = append(trees, t)
+		}
+	}
 	slices.SortFunc(trees, func(a, b tree) int {
-		return cmp.Or(b.urgency-a.urgency, b.reach-a.reach, int(a.root.by.Triage.Layer-b.root.by.Triage.Layer), cmp.Compare(a.root.ID, b.root.ID))
+		return cmp.Or(
+			cmp.Compare(b.urgency, a.urgency),
+			cmp.Compare(b.reach, a.reach),
+			cmp.Compare(a.root.by.Triage.Level, b.root.by.Triage.Level),
+			cmp.Compare(a.root.ID, b.root.ID),
+		)
 	})
-	return slices.Concat(lists.Map(trees, func(t tree) []v1.Finding { return t.findings })...)
+	var findings []v1.Finding
+	for _, t := range trees {
+		findings = append(findings, t.findings...)
+	}
+	return findings
 }
 
 func measure(root *cause) tree {
-	t, touched := tree{root: root, findings: root.withEffects()}, map[v1.ObjectRef]bool{}
+	t := tree{root: root, findings: root.withEffects()}
+	touched := map[v1.ObjectRef]bool{}
 	for _, finding := range t.findings {
-		t.urgency = max(t.urgency, slices.Index([]v1.Severity{v1.SeverityInfo, v1.SeverityWarning, v1.SeverityCritical}, finding.Severity))
-		for _, ref := range append([]v1.ObjectRef{finding.Subject}, finding.Affected...) {
+		t.urgency = max(t.urgency, urgencies[finding.Severity])
+		touched[finding.Subject] = true
+		for _, ref := range finding.Affected {
 			touched[ref] = true
 		}
 	}
-	if root.isIn(diagnosis.LayerEtcd) && root.Severity == v1.SeverityCritical { // everything rests on it
-		t.urgency++
+	if root.by.Triage.IsFoundation && root.Severity == v1.SeverityCritical {
+		t.urgency = foundationDown
 	}
 	t.reach = len(touched)
 	return t
@@ -46,13 +73,21 @@ func measure(root *cause) tree {
 
 func (c *cause) withEffects() []v1.Finding {
 	slices.SortFunc(c.effects, func(a, b *cause) int { return cmp.Compare(a.ID, b.ID) })
-	return append([]v1.Finding{c.Finding}, slices.Concat(lists.Map(c.effects, (*cause).withEffects)...)...)
+	findings := []v1.Finding{c.Finding}
+	for _, effect := range c.effects {
+		findings = append(findings, effect.withEffects()...)
+	}
+	return findings
 }
 
+// next is the command that shows a root cause again, with the same evidence.
 func next(root *cause, request diagnosis.Request) string {
-	args := append([]string{root.by.Name}, root.by.Triage.Target(root.Finding)...)
-	if root.by.TakesAWS {
-		args = append(args, request.AWSFlags...)
+	args := []string{root.by.Name}
+	if target := root.by.Triage.Target; target != nil {
+		args = append(args, target(root.Finding)...)
+	}
+	for _, need := range root.by.Needs {
+		args = append(args, request.Flags[need]...)
 	}
 	return request.Commands.Look(args...)
 }

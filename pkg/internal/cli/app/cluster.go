@@ -1,0 +1,121 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
+)
+
+// clusterFlags are kubectl's flags for choosing a cluster.
+type clusterFlags struct {
+	*genericclioptions.ConfigFlags
+	set *pflag.FlagSet
+}
+
+func addClusterFlags(to *pflag.FlagSet) *clusterFlags {
+	flags := &clusterFlags{genericclioptions.NewConfigFlags(true), pflag.NewFlagSet("cluster", pflag.ContinueOnError)}
+	flags.AddFlags(flags.set)
+	flags.set.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"namespace", "context", "kubeconfig"}, flag.Name)
+	})
+	to.AddFlagSet(flags.set)
+	return flags
+}
+
+// Session is a cluster that is ready to be read, with the kubeconfig's names for it.
+type Session struct {
+	Cluster source.Cluster
+	// Connection is nil with a stand-in.
+	Connection               *kube.Connection
+	Context, User, Namespace string
+}
+
+// StandIn takes the place of the kubeconfig's clusters.
+type StandIn interface {
+	// Connect gets an empty context for the current one, and an empty namespace for that context's.
+	Connect(context, namespace string) (*Session, error)
+}
+
+// ErrNoKubeconfig means that nothing at all names a cluster.
+var ErrNoKubeconfig = errors.New("no kubeconfig found: set KUBECONFIG, or use --kubeconfig")
+
+// Connect opens the cluster that the flags choose, and sends nothing yet.
+func (a *App) Connect() (*Session, error) { return a.connect(a.cluster) }
+
+func (a *App) connect(flags *clusterFlags) (*Session, error) {
+	if a.standIn != nil {
+		return a.standIn.Connect(*flags.Context, *flags.Namespace)
+	}
+	return flags.connect()
+}
+
+// ConnectOther opens a further context. Flags such as --token and --server are not for it.
+func (a *App) ConnectOther(context string) (source.Other, error) {
+	flags := &clusterFlags{ConfigFlags: genericclioptions.NewConfigFlags(true)}
+	flags.KubeConfig, flags.Timeout, flags.Context = a.cluster.KubeConfig, a.cluster.Timeout, &context
+	session, err := a.connect(flags)
+	if err != nil {
+		return source.Other{}, err
+	}
+	commands := shell.Commands{Connection: []string{"--context", context}}
+	if path := *flags.KubeConfig; path != "" {
+		commands.Connection = append(commands.Connection, "--kubeconfig", path)
+	}
+	return source.Other{Name: context, Source: session.Cluster.NewSource(), Commands: commands}, nil
+}
+
+// Namespace is that of -n, or empty.
+func (a *App) Namespace() string { return *a.cluster.Namespace }
+
+func (f *clusterFlags) connect() (*Session, error) {
+	loader := f.ToRawKubeConfigLoader()
+	raw, err := loader.RawConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
+	}
+	config, err := f.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	s := &Session{Context: cmp.Or(*f.Context, raw.CurrentContext)}
+	chosen := raw.Contexts[s.Context]
+	// With nothing to go on, client-go would try localhost:8080.
+	if config.Host == clientcmd.ClusterDefaults.Server && *f.APIServer == "" && *f.ClusterName == "" && (chosen == nil || raw.Clusters[chosen.Cluster] == nil) {
+		if len(raw.Contexts) > 0 {
+			return nil, errors.New("the kubeconfig names no current cluster: choose one with --context")
+		}
+		return nil, ErrNoKubeconfig
+	}
+	if chosen != nil {
+		s.User = chosen.AuthInfo
+	}
+	s.User = cmp.Or(*f.Impersonate, *f.AuthInfoName, s.User)
+	if s.Namespace, _, err = loader.Namespace(); err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	if s.Connection, err = kube.Connect(config); err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	s.Cluster = live.Cluster{Connection: s.Connection}
+	return s, nil
+}
+
+// Commands repeats the flags that chose the cluster and the user, except those that are secrets.
+func (a *App) Commands() shell.Commands {
+	return shell.Commands{Connection: ChangedFlags(a.cluster.set, func(flag *pflag.Flag) bool {
+		address, err := url.Parse(flag.Value.String())
+		hasPassword := err == nil && address.User != nil
+		return !hasPassword && !slices.Contains([]string{"token", "password", "namespace"}, flag.Name)
+	})}
+}

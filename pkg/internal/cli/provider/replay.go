@@ -1,0 +1,47 @@
+package provider
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/capture"
+)
+
+// Replay is a capture that stands in for the cluster.
+type Replay struct {
+	*capture.Capture
+	Path string
+}
+
+func openReplay(path string, stdin io.Reader) (*Replay, error) {
+	content := stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("--from: %w", err)
+		}
+		defer file.Close()
+		content = file
+	}
+	read, err := capture.Read(content)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w", path, err)
+	}
+	return &Replay{read, path}, nil
+}
+
+// Note says in the scope that the run read this capture.
+func (r *Replay) Note(scope *v1.Scope) {
+	scope.Files = slices.Concat([]string{r.Path}, scope.Files)
+	scope.CapturedAt = r.Time.UTC().Truncate(time.Second)
+}
+
+// NamespaceOr is the current namespace, unless the user gave one.
+func (r *Replay) NamespaceOr(given string) string {
+	return cmp.Or(given, r.Namespace, r.CurrentNamespace, "default")
+}

@@ -1,0 +1,28 @@
+package addon
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+// Codes are those of an add-on's version.
+var Codes = model.Codes{
+	{
+		Name:    v1.CodeAddOnTooNew,
+		Meaning: "A known add-on is made for a later version of Kubernetes.",
+		Remedies: []model.Offer{
+			model.Automatic(RemedyMatchVersion).When("where the tag is the whole change"),
+			model.ByHand(RemedyUpgrade, "run the printed command"),
+		},
+		Breaks: model.Setup,
+	},
+	{
+		Name:    v1.CodeAddOnTooOld,
+		Meaning: "A known add-on is made for an earlier version of Kubernetes.",
+		Remedies: []model.Offer{
+			model.Automatic(RemedyMatchVersion).When("where the tag is the whole change"),
+			model.ByHand(RemedyUpgrade, "run the printed command"),
+		},
+		Breaks: model.Setup,
+	},
+}

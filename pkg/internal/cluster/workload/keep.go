@@ -1,0 +1,10 @@
+package workload
+
+import "github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
+
+// Keep is what describes a workload, of what a capture otherwise takes out.
+var Keep = redact.Keep{
+	Annotations: []string{"meta.helm.sh/", "argocd.argoproj.io/tracking-id", "deployment.kubernetes.io/"},
+	Variables:   WatchVariables,
+	Flags:       WatchFlags,
+}

@@ -1,0 +1,135 @@
+// Package diagnosis is the contract between a command of `kubectl fix` and the
+// code that runs it: a definition, an environment to read from, and findings
+// whose remedies are data.
+package diagnosis
+
+import (
+	"context"
+	"slices"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+// Definition is all that the plugin knows of one diagnosis.
+type Definition struct {
+	// Name is the subcommand's.
+	Name string
+	// MistakenFor are the words that people try in place of the name.
+	MistakenFor []string
+	// Symptom is what a user sees before they need this command.
+	Symptom string
+	// Short, Long and Example are its help.
+	Short, Long, Example string
+	// Page is its page of the manual, if that is not docs/NAME.md.
+	Page    string
+	Wording Wording
+
+	Target Target
+	Flags  []Flag
+	// Needs is the evidence that it can use besides the cluster. Each brings its flags.
+	Needs []Need
+	// LogKey goes with NeedsLogLines. Of the lines with the same key, the
+	// diagnosis gets the latest. Those with an empty key are dropped.
+	LogKey func(evidence.LogLine) string
+	// Keep is what a capture must keep for it, of what is otherwise taken out.
+	Keep redact.Keep
+
+	// Codes are those that its page lists.
+	Codes model.Codes
+	// Borrowed are other commands' codes, to which its findings can lead.
+	Borrowed model.Codes
+	// AnyCode are remedies that a finding with any of these codes may have besides its own.
+	AnyCode []model.Offer
+
+	// Diagnose finds the problems in scope. It returns an error only if it
+	// cannot start; what it cannot read after that is a gap.
+	Diagnose func(ctx context.Context, env *Env) (Result, error)
+	// Triage is nil if it takes no part in bare `kubectl fix`.
+	Triage *Triage
+}
+
+// Target describes the arguments that say what to look at.
+type Target struct {
+	// Usage is as the help shows it. Without it, the diagnosis takes no target.
+	Usage string
+	// DefaultType, if set, is the type of a target that is only a name.
+	DefaultType string
+	// Words, if set, may stand before the name. The target is then always of
+	// that one type, which is in no namespace.
+	Words []string
+	// CompleteFrom and CompleteLabels select the names that complete a target
+	// with Words. By default they are all of the first word's type.
+	CompleteFrom, CompleteLabels string
+	// Unlabelled names the targets if they have no labels to select by.
+	Unlabelled string
+	// IsAgeless means that --min-age changes nothing.
+	IsAgeless bool
+}
+
+// Flag is a diagnosis's own. Its value is in the scope, so that a saved plan has it too.
+type Flag struct {
+	Name, Usage string
+	Value       func(*v1.Scope) *string
+	// Check gets a value that is not empty.
+	Check func(value string) error
+}
+
+// Wording is how a verdict speaks of the scope. Each part has a general default.
+type Wording struct {
+	// Scope names what a run without a target looks at, or is empty.
+	Scope func(v1.Scope) string
+	// Healthy and Absent are the whole verdicts.
+	Healthy, Absent func(v1.Scope) string
+	// IfHealthy says where else to look.
+	IfHealthy string
+	// IfUnreachable is advice for when the API server does not answer.
+	IfUnreachable string
+	// IsOverview means that it lists root causes, and leaves their repair to other commands.
+	IsOverview bool
+}
+
+// Always is wording that does not depend on the scope.
+func Always(words string) func(v1.Scope) string {
+	return func(v1.Scope) string { return words }
+}
+
+// OnlyTheNamespace is the Scope of a diagnosis that looks at nothing cluster-scoped.
+func OnlyTheNamespace(scope v1.Scope) string {
+	if scope.AllNamespaces {
+		return ""
+	}
+	return "namespace " + scope.Namespace
+}
+
+// AllCodes are those that its findings may have.
+func (d *Definition) AllCodes() model.Codes { return slices.Concat(d.Codes, d.Borrowed) }
+
+// Remedies are the names that --remedy takes.
+func (d *Definition) Remedies() []string {
+	return append(d.AllCodes(), model.Code{Remedies: d.AnyCode}).RemedyNames()
+}
+
+// Result is what a diagnosis found.
+type Result struct {
+	Findings []v1.Finding
+	Notes    []string
+	Etcd     *v1.Etcd
+	// Absent means that the named target does not exist.
+	Absent bool
+	// IsRanked means that the findings are to stay in this order.
+	IsRanked bool
+}
+
+// Run diagnoses in a new environment, and returns that environment's gaps too.
+func (d *Definition) Run(ctx context.Context, from source.Source, request Request) (Result, []v1.Gap, error) {
+	env, err := NewEnv(from, request)
+	if err != nil {
+		return Result{}, nil, err
+	}
+	result, err := d.Diagnose(ctx, env)
+	return result, env.Gaps.List(), err
+}

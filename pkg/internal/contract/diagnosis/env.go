@@ -1,0 +1,76 @@
+package diagnosis
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
+)
+
+// Request is what the user asked about, and with which evidence.
+type Request struct {
+	Scope    v1.Scope
+	Commands shell.Commands
+	Evidence
+	// Rehearse, if set, gives the server's answer to an action without
+	// carrying it out. Only that shows whether admission lets it through.
+	Rehearse func(ctx context.Context, action v1.Action) error
+}
+
+// Env is all that a diagnosis can read. It is safe for concurrent use.
+type Env struct {
+	Request
+	// Selector and MinAge are the scope's, parsed.
+	Selector labels.Selector
+	MinAge   time.Duration
+	// InTriage means that all other diagnoses run too, and that nobody asked for this one.
+	InTriage bool
+
+	// Source turns each failed read into a gap. Gaps.Add gives that gap a better
+	// name, and source.Optional reads what only adds detail.
+	Source source.Source
+	Gaps   *source.Gaps
+
+	// These read nothing until they are asked, and then each list once.
+	Workloads *workload.Inventory
+	Events    *events.Index
+	RBAC      *rbac.Reviewer
+
+	// pods is set where several diagnoses share one pass over all pods.
+	pods *podPass
+}
+
+// NewEnv returns an environment that has read nothing yet.
+func NewEnv(from source.Source, request Request) (*Env, error) {
+	selector, err := labels.Parse(request.Scope.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("--selector: %w", err)
+	}
+	minAge, err := time.ParseDuration(cmp.Or(request.Scope.MinAge, "0s"))
+	if err != nil {
+		return nil, fmt.Errorf("--min-age: %w", err)
+	}
+	env := Env{Request: request, Selector: selector, MinAge: minAge}
+	return env.reading(from, &source.Gaps{}), nil
+}
+
+// Aside returns an environment whose gaps nobody sees, for a search that only adds to what is already found.
+func (e *Env) Aside() *Env { return e.reading(source.Optional(e.Source), &source.Gaps{}) }
+
+func (e Env) reading(from source.Source, gaps *source.Gaps) *Env {
+	e.Gaps = gaps
+	e.Source = e.Gaps.Watch(from)
+	e.Workloads = workload.NewInventory(e.Source, e.Gaps)
+	e.Events = events.NewIndex(e.Source, e.Gaps)
+	e.RBAC = rbac.NewReviewer(e.Source, e.Gaps)
+	return &e
+}

@@ -1,0 +1,39 @@
+package diagnosis
+
+import (
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+)
+
+// Need is a kind of evidence from beyond the API server. A provider in the cli layer supplies each.
+type Need int
+
+// The kinds of evidence.
+const (
+	// NeedsEtcd lets the user reach etcd directly. Without it, etcd is asked through its pods.
+	NeedsEtcd Need = iota
+	// NeedsAWS is AWS itself.
+	NeedsAWS
+	// NeedsSavedAWS is saved output of the AWS CLI. List it after NeedsAWS, which is newer.
+	NeedsSavedAWS
+	// NeedsOtherClusters is other contexts of the kubeconfig.
+	NeedsOtherClusters
+	// NeedsLogLines is saved logs and events of Kubernetes' own components.
+	NeedsLogLines
+	// NeedsProgramLogs is saved logs of any program, in any format.
+	NeedsProgramLogs
+)
+
+// Evidence is what the providers have supplied.
+type Evidence struct {
+	Etcd        etcd.Reader
+	AWS         aws.Access
+	Others      []source.Other
+	LogLines    []evidence.LogLine
+	ProgramLogs []logscan.Summary
+	// Flags give a printed command the same evidence.
+	Flags map[Need][]string
+}

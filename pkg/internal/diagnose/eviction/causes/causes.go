@@ -1,0 +1,52 @@
+// Package causes declares the reasons for a pod's end. `fix explain` and the manual's table are made from these.
+package causes
+
+import v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+
+// Cause declares one reason.
+type Cause struct {
+	Name v1.Cause
+	// Meaning is in full sentences, in which "it" is the pod.
+	Meaning string
+	// TestedOn says whether the tests bring it about on a cluster, or only read traces of it.
+	TestedOn string
+}
+
+const (
+	cluster = "Cluster"
+	traces  = "Traces only"
+)
+
+// All are the causes, in the manual's order.
+var All = []Cause{
+	{v1.CauseOOMKilled, "A container passed its memory limit.", cluster},
+	{v1.CauseSystemOOM, "The node ran out of memory, and the kernel chose this container.", traces},
+	{v1.CauseProbeFailed, "A liveness or startup probe failed, so the kubelet killed the container.", cluster},
+	{v1.CauseCrashed, "A container exited by itself. A bare exit code 137 or 143 is unknown.", cluster},
+	{v1.CauseStorageLimit, "The pod passed its own limit on local storage.", cluster},
+	{v1.CauseNodePressure, "The kubelet evicted it for the node's sake.", cluster},
+	{v1.CauseAdmissionRejected, "The kubelet refused to run it.", cluster},
+	{v1.CauseNodeShutdown, "The node shut down or was rebooted.", traces},
+	{v1.CauseDeadlineExceeded, "It ran past its own or its Job's activeDeadlineSeconds.", cluster},
+	{v1.CausePreempted, "The scheduler, the kubelet or Kueue made room for a pod of higher priority.", "Cluster; the last two on traces only"},
+	{v1.CauseTaint, "Its node got a NoExecute taint, other than that of a node which is down.", cluster},
+	{v1.CauseAPIEviction, "A drain, or another call of the Eviction API, evicted it.", "Cluster; the node termination handler on traces only"},
+	{v1.CauseScaleDown, "A person or an autoscaler lowered the replicas, or its Job was suspended.", cluster},
+	{v1.CauseRollout, "Its owner replaced it with a pod of a new template.", cluster},
+	{v1.CauseNodeMismatch, "A DaemonSet no longer selects the node.", cluster},
+	{v1.CauseOwnerDeleted, "An owner was deleted, or a CronJob replaced a run.", "Cluster; the CronJob on traces only"},
+	{v1.CauseNamespaceDeleted, "Its namespace was deleted.", cluster},
+	{v1.CauseDeleted, "Somebody deleted it, or its controller did for a reason that is not in the evidence.", cluster},
+	{v1.CauseNodeLost, "The node went silent or was deleted.", cluster},
+	{v1.CauseInstanceTerminated, "The cloud no longer had the machine. AWS can add a health check, an instance refresh, a smaller group or a person.", traces},
+	{v1.CauseSpotInterruption, "AWS took its Spot instance, as a notice in the cluster or AWS's own record shows.", traces},
+	{v1.CauseZoneRebalance, "Its group evened out its zones; only AWS says so.", traces},
+	{v1.CauseAutoscalerScaleDown, "This cluster's cluster-autoscaler removed the node.", traces},
+	{v1.CauseForeignAutoscaler, "Another cluster's autoscaler removed the node; see --other-context and --aws, or give its log with --from.", traces},
+	{v1.CauseKarpenter, "Karpenter removed its node.", traces},
+	{v1.CauseDescheduler, "The descheduler evicted it.", traces},
+	{v1.CauseVPA, "The Vertical Pod Autoscaler evicted it to change its requests.", traces},
+	{v1.CauseKEDARollout, "KEDA deleted its Job when the ScaledJob changed.", traces},
+	{v1.CauseNone, "Nothing disrupted it.", cluster},
+	{v1.CauseUnknown, "It ended, and the evidence does not say why.", cluster},
+}

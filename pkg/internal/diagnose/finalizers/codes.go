@@ -1,0 +1,120 @@
+package finalizers
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/admission"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/conversion"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/relaxed"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+)
+
+const (
+	remedyWait              = "wait"
+	remedyStartController   = "start-controller"
+	remedyRestoreController = "restore-controller"
+	remedyGrantPermission   = "grant-permission"
+	remedyStopUsing         = "stop-using"
+	remedyCheckNode         = "check-node"
+	remedyInvestigate       = "investigate"
+	remedyDeleteInOrder     = "delete-in-order"
+	remedyNudge             = "nudge"
+	remedyDeletePod         = "delete-pod"
+	remedyDeleteObjects     = "delete-objects"
+	remedyDeleteNamespace   = "delete-namespace"
+	remedyClearStranded     = "clear-stranded"
+	remedyBypassWebhook     = "bypass-webhook"
+	remedyBypassConversion  = "bypass-conversion"
+	remedyRemoveFinalizer   = "remove-finalizer"
+	remedyFinalize          = "finalize"
+)
+
+var codes = model.Codes{
+	controller.Gone.With(model.ByHand(remedyRestoreController, "install it again"), model.Automatic(remedyRemoveFinalizer)),
+	controller.ScaledToZero.With(model.IfNamed(remedyStartController), model.Automatic(remedyRemoveFinalizer)),
+	controller.Crashing.With(model.ByHand(remedyRestoreController, "repair it"), model.Automatic(remedyRemoveFinalizer)),
+	controller.Denied.With(model.ByHand(remedyGrantPermission, "grant it"), model.Automatic(remedyRemoveFinalizer)),
+	controller.Running.With(
+		model.IfNamed(remedyWait),
+		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
+		model.Automatic(remedyRemoveFinalizer),
+	),
+	controller.External.With(
+		model.IfNamed(remedyWait),
+		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
+		model.Automatic(remedyRemoveFinalizer),
+	),
+	controller.Unknown.With(
+		model.IfNamed(remedyWait),
+		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
+		model.Automatic(remedyRemoveFinalizer),
+	),
+	{
+		Name:     v1.CodeJobGone,
+		Meaning:  "A pod has the tracking finalizer of a Job that is gone.",
+		Remedies: []model.Offer{model.Automatic(remedyRemoveFinalizer)},
+	},
+	{
+		Name:     v1.CodeClaimHeldByFinishedPod,
+		Meaning:  "A finished pod still names the claim.",
+		Remedies: []model.Offer{model.Automatic(remedyDeletePod)},
+	},
+	{
+		Name:     v1.CodeClaimInUse,
+		Meaning:  "A running pod uses the claim.",
+		Remedies: []model.Offer{model.ByHand(remedyStopUsing, "stop that pod")},
+	},
+	{
+		Name:     v1.CodeVolumeBound,
+		Meaning:  "A claim is still bound to the volume.",
+		Remedies: []model.Offer{model.ByHand(remedyStopUsing, "delete that claim")},
+	},
+	{
+		Name:     v1.CodePodAwaitsKubelet,
+		Meaning:  "No kubelet has confirmed that the pod has stopped.",
+		Remedies: []model.Offer{model.ByHand(remedyCheckNode, "check its Node")},
+		RestsOn:  []model.Need{model.Machine},
+	},
+	admission.WebhookDead.With(model.Automatic(remedyBypassWebhook)),
+	admission.Denied,
+	conversion.WebhookDead.With(model.Automatic(remedyDeleteObjects), model.Automatic(remedyBypassConversion)),
+	{
+		Name:    v1.CodeStrandedObjects,
+		Meaning: "Objects have outlived a namespace that was forced away.",
+		Remedies: []model.Offer{
+			model.Automatic(remedyClearStranded),
+			model.ByHand(remedyInvestigate, "find what could not be read"),
+		},
+		FollowsFrom: followsFromFinalize,
+	},
+	{
+		Name:     v1.CodeContentNotDeleted,
+		Meaning:  "The namespace's conditions name something that could not be read or decrypted.",
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "act on those conditions")},
+	},
+	controller.Deleting.With(model.IfNamed(remedyWait), model.Automatic(remedyNudge)),
+	relaxed.Code,
+	{
+		Name:     v1.CodeTemporaryNamespace,
+		Meaning:  "A repair was killed, and left behind the namespace that it had recreated.",
+		Remedies: []model.Offer{model.Automatic(remedyDeleteNamespace)},
+	},
+	{
+		Name:     v1.CodeDeletionForecast,
+		Meaning:  "This is no problem yet. It is what would hang if the target were deleted.",
+		Remedies: []model.Offer{model.ByHand(remedyDeleteInOrder, "delete in the printed order")},
+	},
+	{
+		Name:     v1.CodeContainsStuckObjects,
+		Meaning:  "The namespace is not being deleted, but objects in it are stuck.",
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "scan that namespace")},
+	},
+}
+
+// lastResort may follow the remedies of whatever holds a namespace.
+var lastResort = model.Automatic(remedyFinalize).When("as a last resort")
+
+func followsFromFinalize(step v1.Action, finding v1.Finding) bool {
+	return action.Strands(step) && step.Target.Name == finding.Subject.Name
+}

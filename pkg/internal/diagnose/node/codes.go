@@ -1,0 +1,108 @@
+package node
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+const (
+	remedyWait            = "wait"
+	remedyRevive          = "revive-node"
+	remedyOutOfService    = "out-of-service"
+	remedyReleasePods     = "release-pods"
+	remedyDeleteNode      = "delete-node"
+	remedyFollowOwner     = "follow-owner"
+	remedyReturnToService = "return-to-service"
+	remedyDetach          = "detach-volume"
+	remedyRemoveFinalizer = "remove-finalizer"
+	remedyUnpin           = "unpin-claim"
+	remedyCordonAndEvict  = "cordon-and-evict"
+	remedyRemoveMember    = "remove-member"
+	remedyRejoin          = "rejoin"
+	remedyRetire          = "retire"
+	remedyInvestigate     = "investigate"
+)
+
+var codes = model.Codes{
+	{
+		Name:    v1.CodeNodeSilent,
+		Meaning: "The Node's kubelet is not heard from. The machine is off, or only cut off.",
+		Remedies: []model.Offer{
+			model.ByHand(remedyRevive, "bring it back"),
+			model.Automatic(remedyOutOfService),
+			model.Automatic(remedyReleasePods),
+			model.IfNamed(remedyDeleteNode),
+			model.ByHand(remedyFollowOwner, "follow the owner's procedure"),
+			model.ByHand(remedyInvestigate, "check the controller manager, if the Node still reads Ready"),
+		},
+		Breaks: model.Machine,
+	},
+	{
+		Name:     v1.CodeNodeNotReady,
+		Meaning:  "The Node is NotReady, and its kubelet is alive.",
+		Remedies: []model.Offer{model.ByHand(remedyRevive, "remove the cause in its conditions")},
+		Breaks:   model.Machine,
+	},
+	{
+		Name:    v1.CodeNodeOutOfService,
+		Meaning: "This is no problem. The Node is tainted as out of service, and holds no pods.",
+		Remedies: []model.Offer{
+			model.ByHand(remedyRevive, "bring it back"),
+			model.IfNamed(remedyDeleteNode),
+			model.ByHand(remedyFollowOwner, "follow the owner's procedure"),
+		},
+	},
+	{
+		Name:     v1.CodeNodeBackButTainted,
+		Meaning:  "The Node is alive again, and is still tainted as out of service.",
+		Remedies: []model.Offer{model.Automatic(remedyReturnToService)},
+	},
+	{
+		Name:     v1.CodeNodeDeletedWithPods,
+		Meaning:  "Pods are still bound to a Node that has been deleted.",
+		Remedies: []model.Offer{model.IfNamed(remedyWait), model.Automatic(remedyReleasePods)},
+		Breaks:   model.Machine,
+	},
+	{
+		Name:     v1.CodeNodeDeletedButAlive,
+		Meaning:  "The Node has been deleted, but its kubelet still reports events and its static pods still run.",
+		Remedies: []model.Offer{model.ByHand(remedyRejoin, "restart the kubelet"), model.ByHand(remedyRetire, "power it off")},
+	},
+	{
+		Name:     v1.CodeNodeCannotRegister,
+		Meaning:  "A log or an event says why the machine cannot join.",
+		Remedies: []model.Offer{model.ByHand(remedyRejoin, "follow the printed steps")},
+	},
+	{
+		Name:     v1.CodeNodeFailsPods,
+		Meaning:  "Pods keep failing on this Node, while their siblings run elsewhere.",
+		Remedies: []model.Offer{model.Automatic(remedyCordonAndEvict)},
+		Breaks:   model.Machine,
+	},
+	{
+		Name:     v1.CodeEvictionBlocked,
+		Meaning:  "A disruption budget protects a pod that keeps failing on its Node.",
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "make room in the budget")},
+	},
+	{
+		Name:     v1.CodeVolumeStillAttached,
+		Meaning:  "A VolumeAttachment of a dead or deleted Node keeps its volume from other Nodes.",
+		Remedies: []model.Offer{model.Automatic(remedyDetach).When("once its pods are gone")},
+	},
+	{
+		Name:     v1.CodeVolumeDetachStuck,
+		Meaning:  "The driver fails to detach a volume from such a Node, or has taken over a minute.",
+		Remedies: []model.Offer{model.IfNamed(remedyWait), model.Automatic(remedyRemoveFinalizer)},
+	},
+	{
+		Name:     v1.CodeClaimPinnedToNode,
+		Meaning:  "An unbound claim is pinned to such a Node by the annotation volume.kubernetes.io/selected-node.",
+		Remedies: []model.Offer{model.Automatic(remedyUnpin)},
+	},
+	{
+		Name:    v1.CodeBoundClaimOnLostNode,
+		Meaning: "This is no problem. A bound claim of such a Node holds data, and is never touched.",
+	},
+	etcd.MemberDead.With(model.ByHand(remedyRemoveMember, "run `kubectl fix etcd-member`")),
+}

@@ -1,0 +1,50 @@
+package operator
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+const (
+	remedyStartController   = "start-controller"
+	remedyRestoreController = "restore-controller"
+	remedyWatchNamespace    = "watch-namespace"
+	remedyCorrectStatus     = "correct-status"
+)
+
+var codes = model.Codes{
+	controller.Gone.With(model.ByHand(remedyRestoreController, "install it again")),
+	controller.ScaledToZero.With(model.IfNamed(remedyStartController)),
+	controller.Crashing.With(model.ByHand(remedyRestoreController, "repair it, unless a finding about its crash says more")),
+	controller.Denied.With(model.ByHand(rbac.RemedyGrant, "add the rule, which is printed and never granted")),
+	{
+		Name:     v1.CodeControllerWatchesElsewhere,
+		Meaning:  "A flag or WATCH_NAMESPACE limits the object's controller to other namespaces.",
+		Remedies: []model.Offer{model.ByHand(remedyWatchNamespace, "add this namespace")},
+	},
+	{
+		Name:     v1.CodeChildNotReady,
+		Meaning:  "An object that the custom resource owns is not ready.",
+		Remedies: []model.Offer{model.ByHand(crash.RemedyInvestigate, "look at that object")},
+	},
+	{
+		Name:     v1.CodeStatusStale,
+		Meaning:  "All that the custom resource owns is ready, and only its status lags behind.",
+		Remedies: []model.Offer{model.ByHand(remedyCorrectStatus, "run the printed command")},
+	},
+	{
+		Name:     v1.CodeStatusReportsError,
+		Meaning:  "The controller has put an error into the custom resource's status.",
+		Remedies: []model.Offer{model.ByHand(crash.RemedyInvestigate, "act on that message")},
+	},
+	{
+		Name:     v1.CodeProgressUnexplained,
+		Meaning:  "The custom resource is not done, and nothing shows why. The run exits with 5.",
+		Remedies: []model.Offer{model.ByHand(crash.RemedyInvestigate, "read the controller's log")},
+		Traits:   model.Unexplained,
+	},
+	controller.Deleting.With(model.ByHand(crash.RemedyInvestigate, "run `kubectl fix finalizers`")),
+}

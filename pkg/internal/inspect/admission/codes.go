@@ -1,0 +1,33 @@
+package admission
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+// The remedies.
+const (
+	RemedyRestoreBackend = "restore-backend"
+	RemedyRemoveWebhook  = "remove-webhook"
+	RemedySatisfyPolicy  = "satisfy-policy"
+)
+
+// What admission refuses. A command that can get past it adds that remedy.
+var (
+	WebhookDead = model.Code{
+		Name:    v1.CodeWebhookDead,
+		Meaning: "An admission webhook cannot be called, and it fails closed.",
+		Remedies: []model.Offer{
+			model.ByHand(RemedyRestoreBackend, "restore its server"),
+			model.ByHand(RemedyRemoveWebhook, "delete a configuration that was left behind"),
+		},
+		Traits:  model.Bypassed,
+		RestsOn: []model.Need{model.Running},
+	}
+	Denied = model.Code{
+		Name:     v1.CodeAdmissionDenied,
+		Meaning:  "A working admission webhook or policy refuses the request.",
+		Remedies: []model.Offer{model.ByHand(RemedySatisfyPolicy, "do what it asks")},
+		Traits:   model.Bypassed,
+	}
+)

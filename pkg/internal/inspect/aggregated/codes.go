@@ -1,0 +1,71 @@
+package aggregated
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/admission"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+const (
+	remedyStartBackend     = "start-backend"
+	remedyCorrectReference = "correct-reference"
+	remedyOpenNetwork      = "open-network"
+	remedyRenewCertificate = "renew-certificate"
+	remedyDelete           = "delete-apiservice"
+)
+
+// Codes are those of an aggregated API that fails.
+var Codes = model.Codes{
+	{
+		Name:     v1.CodeAPIServiceUninstalled,
+		Meaning:  "The API's server was uninstalled, and its APIService was left behind.",
+		Remedies: []model.Offer{model.ByHand(admission.RemedyRestoreBackend, "install it again"), model.Automatic(remedyDelete)},
+	},
+	{
+		Name:     v1.CodeAPIServiceWrongService,
+		Meaning:  "The APIService names the wrong Service, namespace or port.",
+		Remedies: []model.Offer{model.Automatic(remedyCorrectReference), model.Automatic(remedyDelete)},
+	},
+	{
+		Name:     v1.CodeAPIServiceBackendStopped,
+		Meaning:  "The API's server is scaled to zero.",
+		Remedies: []model.Offer{model.IfNamed(remedyStartBackend), model.Automatic(remedyDelete)},
+	},
+	{
+		Name:     v1.CodeAPIServiceNotReady,
+		Meaning:  "The pods of the API's server crash, or do not get ready.",
+		Remedies: []model.Offer{model.ByHand(admission.RemedyRestoreBackend, "repair its pods"), model.Automatic(remedyDelete)},
+		RestsOn:  []model.Need{model.Running},
+	},
+	{
+		Name:     v1.CodeAPIServiceNetworkBlocked,
+		Meaning:  "The API's pods are ready, and the API server cannot reach them.",
+		Remedies: []model.Offer{model.ByHand(remedyOpenNetwork, "open the port"), model.Automatic(remedyDelete)},
+	},
+	{
+		Name:    v1.CodeAPIServiceCertificate,
+		Meaning: "The API server does not trust the API's certificate.",
+		Remedies: []model.Offer{
+			model.ByHand(remedyRenewCertificate, "renew it, or the CA bundle"),
+			model.Automatic(remedyDelete),
+		},
+	},
+	{
+		Name:    v1.CodeAPIServiceTooOld,
+		Meaning: "The API's server is too old for this version of Kubernetes.",
+		Remedies: []model.Offer{
+			model.ByHand(addon.RemedyUpgrade, "run the printed Helm command or apply the printed manifest"),
+			model.Automatic(remedyDelete),
+		},
+		Breaks: model.Setup,
+	},
+	{
+		Name:    v1.CodeAPIServiceUnavailable,
+		Meaning: "The API fails, for no cause that can be seen.",
+		Remedies: []model.Offer{
+			model.ByHand(admission.RemedyRestoreBackend, "restore its server"),
+			model.Automatic(remedyDelete),
+		},
+	},
+}

@@ -1,0 +1,117 @@
+package crash
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+// The remedies.
+const (
+	remedyRaiseLimit     = "raise-limit"
+	remedyAdjustProbe    = "adjust-probe"
+	remedySupplyConfig   = "supply-config"
+	remedyCorrectCommand = "correct-command"
+	remedyChangeImage    = "change-image"
+	remedyInstallAPI     = "install-api"
+	remedyCheckIRSA      = "check-irsa"
+	// RemedyInvestigate is the remedy of whatever has no known one.
+	RemedyInvestigate = "investigate"
+)
+
+// Codes are those of a container that crashes or cannot start. A crash can also lead to the codes of addon and aggregated.
+var Codes = model.Codes{
+	{
+		Name:     v1.CodeCrashFailingAPI,
+		Meaning:  "The program runs discovery, and an aggregated API fails. The finding about that API has the remedies.",
+		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "check that API, where only a log shows it")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashClientTooNew,
+		Meaning:  "The program asks for a version of a type that this Kubernetes does not have yet.",
+		Remedies: []model.Offer{model.ByHand(remedyChangeImage, "use an older image")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashClientTooOld,
+		Meaning:  "The program asks for a version of a type that this Kubernetes has removed.",
+		Remedies: []model.Offer{model.ByHand(remedyChangeImage, "use a newer image")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashMissingAPI,
+		Meaning:  "The program asks for a custom type whose CRD is not installed.",
+		Remedies: []model.Offer{model.ByHand(remedyInstallAPI, "install the CRD")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:    v1.CodeCrashDenied,
+		Meaning: "The pod's service account lacks a permission, as an access review confirms.",
+		Remedies: []model.Offer{
+			model.ByHand(rbac.RemedyGrant, "add the smallest rule that is enough, which is printed and never granted"),
+		},
+		Breaks: model.Running,
+	},
+	{
+		Name:     v1.CodeCrashAWSCredentials,
+		Meaning:  "The program gets no AWS credentials, or AWS denies it.",
+		Remedies: []model.Offer{model.ByHand(remedyCheckIRSA, "run `kubectl fix irsa`")},
+		Breaks:   model.Running,
+		RestsOn:  []model.Need{model.Setup},
+	},
+	{
+		Name:     v1.CodeCrashOutOfMemory,
+		Meaning:  "The container was killed for its use of memory.",
+		Remedies: []model.Offer{model.ByHand(remedyRaiseLimit, "raise the limit")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashProbe,
+		Meaning:  "The kubelet kills the container because its liveness or startup probe fails.",
+		Remedies: []model.Offer{model.ByHand(remedyAdjustProbe, "adjust the probe")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashMissingConfig,
+		Meaning:  "A ConfigMap, Secret or key that the container needs does not exist.",
+		Remedies: []model.Offer{model.ByHand(remedySupplyConfig, "create it")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashBadCommand,
+		Meaning:  "The container's command cannot be run, takes no such flag, or ends without an error.",
+		Remedies: []model.Offer{model.ByHand(remedyCorrectCommand, "correct the command")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashArchitecture,
+		Meaning:  "The container's image is built for another processor.",
+		Remedies: []model.Offer{model.ByHand(remedyChangeImage, "use another image")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashImagePull,
+		Meaning:  "The container's image cannot be pulled.",
+		Remedies: []model.Offer{model.ByHand(remedyChangeImage, "correct the image or its pull secret")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashKnownError,
+		Meaning:  "The container's log has an error with a known meaning, which the cluster cannot confirm.",
+		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "follow the printed advice")},
+		Breaks:   model.Running,
+		RestsOn:  []model.Need{model.Setup},
+	},
+	{
+		Name:     v1.CodeCrashUnexplained,
+		Meaning:  "The container fails, and no known cause matches. The finding shows the first error, and the run exits with 5.",
+		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "read the log")},
+		Traits:   model.Unexplained,
+		Breaks:   model.Running,
+		RestsOn:  []model.Need{model.Setup, model.Machine},
+	},
+}
+
+// IsUnexplained reports whether the finding admits that it knows no cause.
+func IsUnexplained(finding v1.Finding) bool { return Codes.Of(finding).Is(model.Unexplained) }

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
+)
+
+// Options decide whether and what a repair writes. Nothing changes them under way.
+type Options struct {
+	// Apply is false for a dry run.
+	Apply bool
+	Yes   bool
+	// Guide is nil where nobody can be asked.
+	Guide      Guide
+	Preference plan.Preference
+	// Reviewed, if set, is the only plan that may be applied.
+	Reviewed *v1.Plan
+	SavePlan string
+
+	// Arguments repeat the command, without the flags that decide what is applied.
+	Arguments []string
+	// EvidenceFlags are those that `fix apply` needs again.
+	EvidenceFlags []string
+}
+
+// Guide asks the person at the terminal. Each method returns an error if they decline.
+type Guide interface {
+	// Choose shows the findings and marks the remedies to use.
+	Choose(ctx context.Context, report *v1.Report, preference plan.Preference) error
+	// Confirm shows the steps, and asks for each risk by name.
+	Confirm(ctx context.Context, report *v1.Report, risks []v1.Risk) error
+}
+
+// Repair diagnoses, and shows or carries out the plan. A capture is only
+// diagnosed. Whatever happens, the report says so.
+func Repair(ctx context.Context, cluster Cluster, question Question, options Options) *v1.Report {
+	r := &repairer{looker: newLooker(cluster, question), Options: options}
+	err := r.run(ctx)
+	plan.CopyResults(r.report.Steps, r.report.Findings)
+	return r.finish(err)
+}
+
+// repairer is the part of a run that plans and writes.
+type repairer struct {
+	*looker
+	Options
+}
+
+func (r *repairer) run(ctx context.Context) error {
+	if err := r.identify(ctx); err != nil {
+		return err
+	}
+	if err := r.findProblems(ctx); err != nil {
+		return err
+	}
+	if r.cluster.Capture != nil {
+		r.report.Outcome = r.outcomeWithoutWrites()
+		return nil
+	}
+	if r.Reviewed != nil {
+		if err := r.follow(ctx, r.Reviewed); err != nil {
+			return err
+		}
+	}
+	if r.Apply {
+		return r.apply(ctx)
+	}
+	return r.dryRun(ctx)
+}
+
+// findProblems looks, and counts as a problem whatever the user asks to change.
+func (r *repairer) findProblems(ctx context.Context) error {
+	if err := r.look(ctx, r.Reviewed != nil); err != nil {
+		return err
+	}
+	for i, finding := range r.report.Findings {
+		if !model.IsProblem(finding) && r.asksToChange(finding) {
+			r.report.Findings[i].Severity = v1.SeverityWarning
+		}
+	}
+	return nil
+}
+
+// asksToChange reports whether the user wants a remedy for something that is not wrong.
+func (r *repairer) asksToChange(finding v1.Finding) bool {
+	if r.Reviewed != nil {
+		return slices.ContainsFunc(r.Reviewed.Choices, func(choice v1.Choice) bool { return choice.Finding == finding.ID })
+	}
+	isImplied := r.codes.Of(finding).Is(model.OnRequest) && (r.Apply || len(r.Preference.Accepted) > 0)
+	return r.Scope.Name != "" && slices.ContainsFunc(finding.Remedies, func(remedy v1.Remedy) bool {
+		return isImplied || slices.Contains(r.Preference.Remedies, remedy.Name)
+	})
+}
+
+func (r *repairer) dryRun(ctx context.Context) error {
+	if r.Reviewed == nil {
+		r.preview()
+	}
+	r.rehearse(ctx)
+	r.report.Next = r.nextCommand(r.Yes)
+	r.report.Outcome = r.outcomeWithoutWrites()
+	if r.SavePlan == "" {
+		return nil
+	}
+	if err := plan.Save(plan.Of(r.report), r.SavePlan); err != nil {
+		r.report.Outcome = v1.OutcomeError
+		return err
+	}
+	r.report.Notes = append(r.report.Notes, "The plan is in "+r.SavePlan+".")
+	if len(r.report.Steps) > 0 {
+		r.report.Next = r.Commands.Fix(slices.Concat([]string{"apply", r.SavePlan}, r.EvidenceFlags, r.acceptFlag())...)
+	}
+	return nil
+}
+
+// preview chooses as a dry run does.
+func (r *repairer) preview() {
+	preference := r.Preference
+	preference.Preview = true
+	plan.Choose(r.report.Findings, preference.Pick)
+	r.report.Steps = plan.Steps(r.report.Findings)
+}
+
+func (r *repairer) rehearse(ctx context.Context) {
+	ctx, cancel := r.bounded(ctx)
+	defer cancel()
+	r.Progress("Rehearsing")
+	r.executor.RehearseAll(ctx, r.report.Steps)
+}
+
+// nextCommand applies what is chosen.
+func (r *repairer) nextCommand(withYes bool) string {
+	if len(plan.Choices(r.report.Findings)) == 0 {
+		return ""
+	}
+	args := slices.Clone(r.Arguments)
+	if r.Reviewed == nil {
+		args = append(args, "--apply")
+		if name := r.unnamed(); name != "" {
+			args = slices.Insert(args, 1, name)
+		}
+	}
+	if withYes {
+		args = append(args, "--yes")
+	}
+	return r.Commands.Fix(append(args, r.acceptFlag()...)...)
+}
+
+// unnamed returns the target that a chosen remedy wants named, if it is not.
+func (r *repairer) unnamed() string {
+	if r.Scope.Name != "" || r.Reviewed != nil {
+		return ""
+	}
+	for _, finding := range r.report.Findings {
+		if remedy := model.Chosen(finding); remedy != nil && remedy.Argument != "" {
+			return remedy.Argument
+		}
+	}
+	return ""
+}
+
+func (r *repairer) acceptFlag() []string {
+	if risks := plan.Risks(plan.Choices(r.report.Findings)); len(risks) > 0 {
+		return []string{"--accept-risk", risk.Join(risks, ",")}
+	}
+	return nil
+}
