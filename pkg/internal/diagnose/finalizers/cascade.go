@@ -11,6 +11,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/catalogue"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/graph"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -71,14 +72,17 @@ func (d *diagnoser) consequences(ctx context.Context, o *object, finalizer strin
 	}
 	all := d.contents(ctx, o.namespace)
 	going := map[string]bool{o.uid: true}
-	for queue := []*object{o}; len(queue) > 0; queue = queue[1:] {
-		for _, dependent := range all.byOwner[queue[0].uid] {
+	collected := graph.Walk(o, func(owner *object) (dependents []*object) {
+		for _, dependent := range all.byOwner[owner.uid] {
 			if !going[dependent.uid] && !dependent.isDeleting() && !d.hasOtherOwner(ctx, dependent, going) {
 				going[dependent.uid] = true
-				queue = append(queue, dependent)
-				result.add(dependent)
+				dependents = append(dependents, dependent)
 			}
 		}
+		return dependents
+	})
+	for _, dependent := range collected {
+		result.add(dependent)
 	}
 	result.blindTo = blindSpots(all, o.namespace)
 	return result
@@ -94,7 +98,7 @@ func blindSpots(all *census, namespace string) []string {
 		kind := schema.GroupKind{Group: of.Group, Kind: of.Kind}
 		ownsData := func(o *object) bool {
 			return (namespace == "" || o.namespace == namespace) &&
-				slices.ContainsFunc(o.owners, func(by owner) bool { return by.kind == kind }) && reachesData(all, o, map[*object]bool{})
+				slices.ContainsFunc(o.owners, func(by owner) bool { return by.kind == kind }) && reachesData(all, o)
 		}
 		if isDataType(of) || slices.ContainsFunc(all.objects, ownsData) {
 			blind = append(blind, of.String())
@@ -104,9 +108,9 @@ func blindSpots(all *census, namespace string) []string {
 	return blind
 }
 
-func reachesData(all *census, o *object, seen map[*object]bool) bool {
-	seen[o] = true
-	return o.holdsData() || slices.ContainsFunc(all.byOwner[o.uid], func(below *object) bool { return !seen[below] && reachesData(all, below, seen) })
+func reachesData(all *census, o *object) bool {
+	below := graph.Walk(o, func(owner *object) []*object { return all.byOwner[owner.uid] })
+	return o.holdsData() || slices.ContainsFunc(below, (*object).holdsData)
 }
 
 // hasOtherOwner reports whether an owner that stays is known to keep the object.

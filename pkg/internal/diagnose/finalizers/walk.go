@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/graph"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
 )
@@ -111,17 +112,11 @@ func (d *diagnoser) examine(ctx context.Context, o *object) []hold {
 	return holds
 }
 
-// ancestors is everything that waits for the node. Owners can form a circle.
+// ancestors is everything that waits for the node.
 func (n *node) ancestors() []*node {
-	found := []*node{n}
-	for i := 0; i < len(found); i++ {
-		for _, parent := range found[i].parents {
-			if !slices.Contains(found, parent.from) {
-				found = append(found, parent.from)
-			}
-		}
-	}
-	return found[1:]
+	return graph.Walk(n, func(below *node) []*node {
+		return lists.Map(below.parents, func(parent edge) *node { return parent.from })
+	})
 }
 
 // trail leads from the outermost symptom down to the node, by the most specific way.

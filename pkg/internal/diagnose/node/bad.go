@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -24,26 +23,9 @@ import (
 
 const unschedulableField = "/spec/unschedulable"
 
-// troubleOf also sees a crash loop in the moment between two crashes.
-func troubleOf(pod *corev1.Pod, now time.Time) *workload.Trouble {
-	if trouble := workload.TroubleOf(pod); trouble != nil {
-		return trouble
-	}
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		running, last := container.State.Running, container.LastTerminationState.Terminated
-		if running == nil || last == nil || last.ExitCode == 0 || container.RestartCount < 2 {
-			continue
-		}
-		if now.Sub(running.StartedAt.Time) < time.Minute && last.FinishedAt.Sub(last.StartedAt.Time) < time.Minute {
-			return &workload.Trouble{ContainerStatus: container, Reason: "a crash loop"}
-		}
-	}
-	return nil
-}
-
 // keepsFailing leaves out what no other node would cure, and what has only just begun.
 func (d *diagnoser) keepsFailing(pod *corev1.Pod) bool {
-	trouble := troubleOf(pod, d.Source.Now())
+	trouble := workload.TroubleAt(pod, d.Source.Now())
 	if trouble == nil || trouble.Reason == "CreateContainerConfigError" || pod.DeletionTimestamp != nil || workload.IsFinished(pod) {
 		return false
 	}
@@ -58,10 +40,19 @@ func (d *diagnoser) keepsFailing(pod *corev1.Pod) bool {
 	return hasFailedAgain && (d.Scope.Name != "" || age >= d.MinAge)
 }
 
+// blamesNode asks more than keepsFailing, because an eviction follows. A container
+// that runs now must have failed quickly: one that ends well, or serves for minutes, says little about its node.
+func (d *diagnoser) blamesNode(pod *corev1.Pod) bool {
+	if !d.keepsFailing(pod) {
+		return false
+	}
+	trouble := workload.TroubleAt(pod, d.Source.Now())
+	end := workload.LastEnd(trouble.ContainerStatus)
+	return trouble.State.Running == nil || (end.ExitCode != 0 && workload.Lasted(end) < time.Minute)
+}
+
 func isPodReady(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
+	return pod.DeletionTimestamp == nil && workload.IsReady(pod)
 }
 
 // readySiblings returns how many pods of the same owner and revision are Ready
@@ -102,7 +93,7 @@ func restarts(pod *corev1.Pod) (count int32) {
 
 // failingPods finds a bad Node: one where pods keep failing while their siblings run elsewhere.
 func (d *diagnoser) failingPods(ctx context.Context, m *machine) []v1.Finding {
-	failing := lists.Filter(m.pods, func(pod *corev1.Pod) bool { return d.keepsFailing(pod) && d.readySiblings(ctx, pod) > 0 })
+	failing := lists.Filter(m.pods, func(pod *corev1.Pod) bool { return d.blamesNode(pod) && d.readySiblings(ctx, pod) > 0 })
 	movable := lists.Filter(failing, func(pod *corev1.Pod) bool { return !belongsToMachine(pod) })
 	if len(movable) == 0 {
 		return nil
@@ -119,7 +110,7 @@ func (d *diagnoser) failingPods(ctx context.Context, m *machine) []v1.Finding {
 		finding.Confidence, remedy.Argument = v1.Possible, m.name
 	}
 	for _, pod := range failing[:min(len(failing), 5)] {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), troubleOf(pod, d.Source.Now()), d.readySiblings(ctx, pod)))
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), workload.TroubleAt(pod, d.Source.Now()), d.readySiblings(ctx, pod)))
 	}
 	if !m.node.Spec.Unschedulable {
 		remedy.Actions = []v1.Action{action.Patch(ref, unschedulableField, nil, fieldpath.JSON(true), "cordon "+text.Name(ref))}

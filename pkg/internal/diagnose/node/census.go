@@ -15,6 +15,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -103,7 +104,7 @@ func newCensus(ctx context.Context, env *diagnosis.Env, _ source.Query) *census 
 
 // Visit implements diagnosis.PodVisitor.
 func (c *census) Visit(pod *corev1.Pod) {
-	if c.nodesErr == nil && (!c.isReady[pod.Spec.NodeName] || troubleOf(pod, c.now()) != nil) {
+	if c.nodesErr == nil && (!c.isReady[pod.Spec.NodeName] || workload.TroubleAt(pod, c.now()) != nil) {
 		c.note(pod.Spec.NodeName, func(m *machine) { m.pods = append(m.pods, pod) })
 	}
 }

@@ -7,9 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-
-	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
@@ -17,6 +14,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/table"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -24,23 +22,16 @@ import (
 var signatureData []byte
 
 type signature struct {
-	Pattern *regexp.Regexp `json:"pattern"`
-	Cause   string         `json:"cause"`
-	Steps   []string       `json:"steps"`
-	Source  string         `json:"source"`
+	table.Signature
+	Cause string   `json:"cause"`
+	Steps []string `json:"steps"`
 }
 
-var signatures = sync.OnceValue(func() []signature {
-	var parsed []signature
-	if err := yaml.UnmarshalStrict(signatureData, &parsed); err != nil {
-		panic("signatures.yaml: " + err.Error())
-	}
-	return parsed
-})
+var signatures = table.Lazy[signature]("signatures.yaml", signatureData)
 
 var (
 	registered = regexp.MustCompile(`Successfully registered node|Node was previously registered`)
-	quotedNode = regexp.MustCompile(`(?:register|getting|registered) node "?(?P<node>[a-z0-9][a-z0-9.-]*)(?:"|$)`)
+	quotedNode = regexp.MustCompile(`(?:register|getting|registered) node "?([a-z0-9][a-z0-9.-]*)(?:"|$)`)
 )
 
 // logKey is equal for lines that say the same of the same Node, and empty for those that say nothing.
@@ -59,20 +50,16 @@ func logKey(line evidence.LogLine) string {
 // match returns the line's row or -1, and its Node if it names one.
 func match(line evidence.LogLine) (row int, name string) {
 	words := line.Text()
-	row = slices.IndexFunc(signatures(), func(each signature) bool { return each.Pattern.MatchString(words) })
-	if row >= 0 {
-		name = nodeIn(signatures()[row].Pattern, words)
+	name = line.Fields["node"]
+	if quoted := quotedNode.FindStringSubmatch(words); name == "" && quoted != nil {
+		name = quoted[1]
 	}
-	return row, cmp.Or(name, line.Fields["node"], nodeIn(quotedNode, words))
-}
-
-func nodeIn(pattern *regexp.Regexp, words string) string {
-	for i, group := range pattern.FindStringSubmatch(words) {
-		if pattern.SubexpNames()[i] == "node" && group != "" {
-			return group
+	for row, known := range signatures() {
+		if values, isMatch := known.Pattern.Match(words); isMatch {
+			return row, cmp.Or(values["node"], name)
 		}
 	}
-	return ""
+	return -1, name
 }
 
 // testimony is the logs, and a cloud controller's events about machines that outlived its verdict.

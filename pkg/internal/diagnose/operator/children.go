@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/graph"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
@@ -96,17 +97,20 @@ func (d *diagnoser) children(ctx context.Context) (found []workload.Target, comp
 			}
 		}))
 	})
-	candidates, family := slices.Concat(all...), []v1.ObjectRef{d.Ref}
-	for i := 0; i < len(family); i++ {
-		for _, candidate := range candidates {
-			isOwned := slices.ContainsFunc(candidate.owners, func(owner metav1.OwnerReference) bool { return string(owner.UID) == family[i].UID })
-			if isOwned && source.TypeOf(family[i]).IsAddOn() && !slices.Contains(family, candidate.ref) {
-				family = append(family, candidate.ref)
-			}
+	byOwner := map[string][]v1.ObjectRef{}
+	for _, child := range slices.Concat(all...) {
+		for _, owner := range child.owners {
+			byOwner[string(owner.UID)] = append(byOwner[string(owner.UID)], child.ref)
 		}
 	}
+	family := graph.Walk(d.Ref, func(owner v1.ObjectRef) []v1.ObjectRef {
+		if !source.TypeOf(owner).IsAddOn() {
+			return nil
+		}
+		return byOwner[owner.UID]
+	})
 	complete = !slices.Contains(failed, true)
-	for _, ref := range family[1:] {
+	for _, ref := range family {
 		object, err := source.Get[unstructured.Unstructured](ctx, d.Source, ref)
 		if err == nil {
 			found = append(found, workload.Target{Ref: ref, Object: object})

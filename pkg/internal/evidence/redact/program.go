@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/cmdline"
 )
 
 var programPath = regexp.MustCompile(`^[\w./+-]+$`)
@@ -23,16 +25,20 @@ func (k Keep) program(container map[string]any) {
 	if len(command)+len(args) == 0 {
 		return
 	}
-	isRead, previous := k.hasReadFlags(container, command), ""
-	for part, words := range [][]any{command, args} {
-		for i := range words {
-			word, _ := words[i].(string)
-			isProgram := part == 0 && i == 0 && programPath.MatchString(word)
-			if !isProgram {
-				words[i] = k.argument(previous, word, isRead)
-			}
-			previous = word
-		}
+	var words []string
+	for _, item := range slices.Concat(command, args) {
+		word, _ := item.(string)
+		words = append(words, word)
+	}
+	stored := k.arguments(words, k.hasReadFlags(container, command))
+	if len(command) > 0 && programPath.MatchString(words[0]) {
+		stored[0] = words[0]
+	}
+	for i := range command {
+		command[i] = stored[i]
+	}
+	for i := range args {
+		args[i] = stored[len(command)+i]
 	}
 }
 
@@ -47,18 +53,38 @@ func (k Keep) hasReadFlags(container map[string]any, command []any) bool {
 	return k.hasProgram(image, name)
 }
 
-func (k Keep) argument(previous, word string, isRead bool) string {
-	flag, _, hasValue := strings.Cut(word, "=")
-	switch {
-	case strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=") && secretName.MatchString(previous):
-		return Omitted
-	case isRead && hasValue && secretName.MatchString(flag):
-		return flag + "=" + Omitted
-	case isRead:
-		return Text(word)
-	case slices.Contains(k.Flags, flag) || slices.Contains(k.Flags, previous):
-		return word
-	default:
-		return Omitted
+// arguments returns what may be stored of each word.
+func (k Keep) arguments(words []string, isRead bool) []string {
+	stored := make([]string, len(words))
+	for i, word := range words {
+		switch {
+		case isRead:
+			stored[i] = withoutCredential(word)
+		case slices.Contains(k.Flags, word):
+			stored[i] = word
+		default:
+			stored[i] = Omitted
+		}
 	}
+	flags := cmdline.Flags(words)
+	for _, flag := range flags {
+		if !isRead && slices.Contains(k.Flags, flag.Name) {
+			stored[flag.Index] = words[flag.Index]
+		}
+	}
+	// This comes last, because a secret may itself look like a flag to keep.
+	for _, flag := range flags {
+		if !flag.IsJoined && secretName.MatchString(flag.Name) {
+			stored[flag.Index] = Omitted
+		}
+	}
+	return stored
+}
+
+// withoutCredential takes any NAME=VALUE, as a variable may stand among the flags.
+func withoutCredential(word string) string {
+	if name, _, hasValue := strings.Cut(word, "="); hasValue && secretName.MatchString(name) {
+		return name + "=" + Omitted
+	}
+	return Text(word)
 }

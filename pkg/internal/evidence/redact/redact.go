@@ -38,7 +38,11 @@ func Object(of source.Type, object map[string]any, keep Keep) {
 		}
 	}
 	unstructured.RemoveNestedField(object, "status", "images")
-	keep.walk(object)
+	eachStruct(object, func(fields map[string]any) {
+		keep.program(fields)
+		keep.annotations(fields["annotations"])
+		scrubFields(fields)
+	})
 }
 
 func keepOnly(object map[string]any, fields ...string) {
@@ -108,31 +112,6 @@ func mapsIn(list any) (found []map[string]any) {
 		}
 	}
 	return found
-}
-
-func (k Keep) walk(value any) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			k.walk(item)
-		}
-	case map[string]any:
-		k.program(value)
-		for field, member := range value {
-			switch field {
-			case "labels", "matchLabels", "nodeSelector", "selector", "managedFields", "data", "binaryData": // their keys are not fields
-			case "httpHeaders", "volumeAttributes", "options", "mountOptions", "attachmentMetadata", "gitRepo", "schema":
-				delete(value, field)
-			case "annotations":
-				k.annotations(member)
-			default:
-				if text, isText := member.(string); isText && slices.Contains([]string{"message", "url", "path"}, field) {
-					value[field] = Text(text)
-				}
-				k.walk(member)
-			}
-		}
-	}
 }
 
 func (k Keep) annotations(member any) {

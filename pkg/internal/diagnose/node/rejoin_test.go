@@ -1,0 +1,19 @@
+package node
+
+import (
+	"testing"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/table"
+)
+
+func TestEverySignatureMatchesItsExample(t *testing.T) {
+	err := table.Check(signatures(), func(index int, row signature) bool {
+		line := evidence.LogLine{Message: row.Example}
+		matched, name := match(line)
+		return matched == index && name == "n1" && logKey(line) != ""
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
