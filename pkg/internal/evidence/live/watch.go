@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -21,11 +22,15 @@ import (
 const (
 	// watchSpan is how long the server keeps one watch open, and so how soon a dead connection is noticed.
 	watchSpan    = time.Minute
+	pauseStep    = 200 * time.Millisecond
 	longestPause = 5 * time.Second
 	// forbiddenTries outlast a server that has just started, and has not read its roles yet.
 	forbiddenTries = 20
 )
 
+// watch resumes by itself. client-go's Reflector holds whole lists. Its RetryWatcher
+// hides a lost connection, retries a version that the server refuses for ever, and
+// stops at the first 401 or 403 of a server that is starting.
 type watch struct {
 	source   *Source
 	query    source.Query
@@ -42,27 +47,29 @@ func (s *Source) Watch(ctx context.Context, query source.Query, observer source.
 	}
 	w := &watch{source: s, query: query, observer: observer, known: map[types.UID]metav1.ObjectMeta{}}
 	hasWorked, failures := false, 0
-	for {
+	pause := wait.DelayFunc(func() time.Duration { return min(time.Duration(failures)*pauseStep, longestPause) })
+	err := pause.Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		err := w.stream(ctx, func() {
 			hasWorked, failures = true, 0
 			observer.Connected(nil)
 		})
 		switch code := source.StatusCode(err); {
 		case ctx.Err() != nil: // whatever failed was only the end of the watch
+			return true, ctx.Err()
 		case code == http.StatusForbidden && (!hasWorked || failures >= forbiddenTries):
-			return err
+			return true, err
 		case code == http.StatusGone || code == http.StatusGatewayTimeout: // the version is too old, or too new after a restore
 			w.version = ""
 		case err != nil:
 			observer.Connected(err)
 		}
 		failures++
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(min(time.Duration(failures)*200*time.Millisecond, longestPause)):
-		}
+		return false, nil
+	})
+	if wait.Interrupted(err) {
+		return nil
 	}
+	return err
 }
 
 func (w *watch) request(parameters url.Values) kube.Request {
@@ -124,7 +131,10 @@ func (w *watch) stream(ctx context.Context, onConnect func()) error {
 		}
 	}
 	request := w.request(url.Values{
-		"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {w.version}, "timeoutSeconds": {strconv.Itoa(int(watchSpan.Seconds()))},
+		"watch":               {"true"},
+		"allowWatchBookmarks": {"true"},
+		"resourceVersion":     {w.version},
+		"timeoutSeconds":      {strconv.Itoa(int(watchSpan.Seconds()))},
 	})
 	request.Timeout = watchSpan + w.source.connection.Timeout
 	response, err := w.source.connection.Send(ctx, request)
