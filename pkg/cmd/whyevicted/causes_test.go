@@ -23,16 +23,31 @@ type story struct {
 }
 
 const (
-	limited  = "resources: {limits: {memory: 1Gi}}"
-	probed   = "livenessProbe: {httpGet: {port: 80}}"
-	setPod   = "web-7d4b9c6f5-x2x8k"
-	jobPod   = "train-x2x8k"
-	kedaPod  = "queue-b7k2m-x2x8k"
-	instance = "i-0123456789abcdef0"
+	limited   = "resources: {limits: {memory: 1Gi}}"
+	probed    = "livenessProbe: {httpGet: {port: 80}}"
+	setPod    = "web-7d4b9c6f5-x2x8k"
+	jobPod    = "train-x2x8k"
+	daemonPod = "agent-x2x8k"
+	kedaPod   = "queue-b7k2m-x2x8k"
+	instance  = "i-0123456789abcdef0"
 )
 
 func onNode(second int, reason, message string) string {
 	return event(second, "Node/n1", reason, message)
+}
+
+// tolerating is the pod "web", with a toleration of the taint "load".
+func tolerating(operator, value string) string {
+	toleration := line("{key: load, operator: %s, value: %q}", operator, value)
+	return strings.Replace(terminating(600, saved("", "")), `"spec":{`, `"spec":{"tolerations":[`+toleration+`],`, 1)
+}
+
+func taintedWith(load string) string {
+	return line("{kind: Node, metadata: {name: n1}, spec: {taints: [{key: load, value: %q, effect: NoExecute}]}}", load)
+}
+
+func nodeInPool(pool string) string {
+	return line("{kind: Node, metadata: {name: n1, labels: {pool: %s}}}", pool)
 }
 
 var (
@@ -59,6 +74,8 @@ var (
 		return line("{kind: ControllerRevision, revision: 2, metadata: {namespace: shop, name: db-5c9, creationTimestamp: %q, ownerReferences: [{kind: StatefulSet, name: db}]}}", at(second))
 	}
 	ordinalDeleted = event(9000, "StatefulSet/db", "SuccessfulDelete", "Delete Pod db-2 in StatefulSet db successful")
+	daemonDeleted  = event(600, "DaemonSet/agent", "SuccessfulDelete", "Deleted pod: "+daemonPod)
+	daemonSet      = line("{kind: DaemonSet, metadata: {namespace: shop, name: agent}, spec: {template: {spec: {nodeSelector: {pool: web}}}}}")
 	backoff        = event(700, "Job/train", "BackoffLimitExceeded", "Job has reached the specified backoff limit")
 )
 
@@ -161,6 +178,8 @@ var workloadStories = []story{
 		request(601, account("job-controller"), "update", "jobs/train/status", 200, fmt.Sprintf(
 			"responseObject: {kind: Job, metadata: {namespace: shop, name: train, uid: j}, status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded, lastTransitionTime: %q}]}}", at(600))),
 	}, "deadline-exceeded proven job-controller", ""},
+	{"a node that its DaemonSet does not select", daemonPod, []string{born(0, daemonPod+"/u1"), daemonDeleted, daemonSet, nodeInPool("batch")}, "node-mismatch likely", "does not select node n1"},
+	{"a node that its DaemonSet still selects", daemonPod, []string{born(0, daemonPod+"/u1"), daemonDeleted, daemonSet, nodeInPool("web")}, "deleted proven daemonset-controller", ""},
 	{"Kueue", jobPod, []string{event(600, "Job/train", "SuccessfulDelete", "Deleted pod: "+jobPod), event(599, "Job/train", "Stopped", "Preempted to accommodate a workload")}, "preempted proven kueue", ""},
 	{"its namespace", "", []string{event(0, "Pod/web/u1", "Started", "Started"), request(600, "alice", "delete", "namespaces/shop", 200, ""), request(610, "system:node:n1", "delete", "pods/web", 200, "")}, "namespace-deleted proven alice", ""},
 	{"an earlier namespace of that name", "", []string{request(0, "alice", "delete", "namespaces/shop", 200, ""), event(300, "Pod/web/u1", "Started", "Started"), request(610, "system:node:n1", "delete", "pods/web", 200, "")}, "unknown possible", ""},
@@ -266,6 +285,28 @@ func TestLessEvidenceKeepsTheMechanism(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestATolerationMayCompareNumbers(t *testing.T) {
+	for load, want := range map[string]string{"7": "had the taint load=7", "3": "had a NoExecute taint"} {
+		pod := explain(t, "web", []string{tolerating("Lt", "5"), taintedWith(load), marked(600)}).Pods[0]
+		if pod.Cause != v1.CauseTaint || !strings.Contains(pod.Summary, want) {
+			t.Errorf("with load=%s: %+v", load, pod)
+		}
+	}
+}
+
+func TestOwnersThatFormACircleAreFollowedOnce(t *testing.T) {
+	owned := func(kind, name, ownerKind, owner string) string {
+		return line("{kind: %s, metadata: {namespace: shop, name: %s, ownerReferences: [{kind: %s, name: %s}]}}", kind, name, ownerKind, owner)
+	}
+	trace := []string{
+		event(600, "Job/train", "SuccessfulDelete", "Deleted pod: "+jobPod),
+		owned("Job", "train", "CronJob", "tick"), owned("CronJob", "tick", "Deployment", "web"), owned("Deployment", "web", "Job", "train"),
+	}
+	if pod := explain(t, jobPod, trace).Pods[0]; pod.Workload != "deployment/web" {
+		t.Errorf("got %+v", pod)
 	}
 }
 

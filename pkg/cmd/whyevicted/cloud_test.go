@@ -47,7 +47,14 @@ func withAWS(t *testing.T, target string, trace, outputs []string) *v1.Explanati
 	return explain(t, target, trace, "--from", path)
 }
 
-func TestAWSTellsWhatEndedAnInstance(t *testing.T) {
+// awsStory is about the pod "web". Its outputs are those of AWS's command line.
+type awsStory struct {
+	name           string
+	trace, outputs []string
+	want, says     string
+}
+
+func awsStories() []awsStory {
 	nameless := []string{web, silent, strandedAt(640, "web/u1"), cloudGone, removing}
 	lost, born := append([]string{awsNode}, nameless...), onNode(-60, "RegisteredNode", "Node n1 event: Registered Node n1 in Controller")
 	rebalance := activity(600, instance, "was taken out of service in response to a difference between desired and actual capacity. "+
@@ -60,11 +67,7 @@ func TestAWSTellsWhatEndedAnInstance(t *testing.T) {
 	drained := func(user string) []string {
 		return []string{awsNode, web, request(610, user, "create", "pods/web/eviction", 201, "")}
 	}
-	for _, c := range []struct {
-		name           string
-		trace, outputs []string
-		want, says     string
-	}{
+	return []awsStory{
 		{"Spot", lost, []string{spot}, "spot-interruption proven", "took back"},
 		{"Spot, in CloudTrail", lost, []string{dead, call(600, "BidEvictedEvent", "", "serviceEventDetails: {instanceIdSet: ["+instance+"]}")}, "spot-interruption proven", "BidEvictedEvent"},
 		{"zone rebalancing", lost, []string{rebalance, terminate(605, "invokedBy: autoscaling.amazonaws.com", "")}, "zone-rebalance proven", "AZRebalance"},
@@ -86,7 +89,11 @@ func TestAWSTellsWhatEndedAnInstance(t *testing.T) {
 		{"a silent node matches nothing", []string{web, silent, strandedAt(640, "web/u1")}, []string{spot}, "node-lost likely", ""},
 		{"a managed group's drain", drained("eks:node-manager"), []string{rebalance}, "zone-rebalance likely", "evicted it"},
 		{"a drain before the termination", drained("eks:node-manager"), []string{strings.ReplaceAll(rebalance, at(600), at(900))}, "api-eviction proven eks:node-manager", ""},
-	} {
+	}
+}
+
+func TestAWSTellsWhatEndedAnInstance(t *testing.T) {
+	for _, c := range awsStories() {
 		t.Run(c.name, func(t *testing.T) {
 			found := withAWS(t, "web", c.trace, c.outputs)
 			printed, _ := json.Marshal(found)
