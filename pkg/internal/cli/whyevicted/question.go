@@ -13,7 +13,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/app"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 )
 
@@ -66,8 +66,8 @@ func (f *questionFlags) scope(args []string, paths []string, isOffline bool) (v1
 }
 
 // target completes the scope. Offline there is no source, and no namespace unless the user gave one.
-func (f *questionFlags) target(ctx context.Context, scope *v1.Scope, namespace string, from source.Source) (target eviction.Target, err error) {
-	target = eviction.Target{Name: scope.Name, Namespace: namespace, Since: f.since}
+func (f *questionFlags) target(ctx context.Context, scope *v1.Scope, namespace string, from source.Source) (target facts.Target, err error) {
+	target = facts.Target{Name: scope.Name, Namespace: namespace, Since: f.since}
 	if scope.Name != "" {
 		if target.Type, err = resolveType(ctx, scope.Type, from); err != nil {
 			return target, err
@@ -95,7 +95,7 @@ func (f *questionFlags) target(ctx context.Context, scope *v1.Scope, namespace s
 
 // resolveType asks discovery only for what is not built in. Offline, such a type is taken for a kind.
 func resolveType(ctx context.Context, spelling string, from source.Source) (source.Type, error) {
-	if builtIn, err := eviction.BuiltInTypes.Resolve(spelling); err == nil {
+	if builtIn, err := facts.BuiltInTypes.Resolve(spelling); err == nil {
 		return builtIn, nil
 	}
 	if from == nil {

@@ -17,8 +17,10 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/explain"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/follow"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/gather"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws/saved"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/files"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/recording"
@@ -87,8 +89,8 @@ type question struct {
 	cloud []provider.Provider
 
 	scope   v1.Scope
-	setting eviction.Setting
-	target  eviction.Target
+	setting explain.Setting
+	target  facts.Target
 	// source is nil offline.
 	source source.Source
 	read   []v1.EvidenceFile
@@ -114,7 +116,7 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 	if err := q.prepare(bounded); err != nil {
 		return err
 	}
-	found, check := eviction.NewEvidence(q.target), func() error { return nil }
+	found, check := facts.NewEvidence(q.target), func() error { return nil }
 	if q.flags.record != "" {
 		file, openErr := recording.Open(q.flags.record)
 		if openErr != nil {
@@ -124,7 +126,7 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 		found.OnKeep, check = file.Append, file.Err
 	}
 	kept := &saved.Files{}
-	reader.Sink, reader.Verbs, reader.AWS = found, eviction.Verbs, kept
+	reader.Sink, reader.Verbs, reader.AWS = found, facts.Verbs, kept
 	if q.read, err = q.files.Read(bounded, reader, paths); err != nil {
 		return err
 	}
@@ -142,13 +144,13 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 	q.setting.Now = time.Now()
 	if q.source != nil {
 		var gaps source.Gaps
-		(&eviction.Gatherer{Source: q.source, Evidence: found, Gaps: &gaps}).Gather(bounded)
+		(&gather.Gatherer{Source: q.source, Evidence: found, Gaps: &gaps}).Gather(bounded)
 		q.setting.Now, q.setting.Gaps = q.source.Now(), gaps.List()
 	}
 	if err := errors.Join(context.Cause(ctx), check()); err != nil {
 		return err
 	}
-	explanation, err := found.ExplainWithCloud(bounded, q.setting, q.source)
+	explanation, err := explain.WithCloud(bounded, found, q.setting, q.source)
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}
@@ -210,13 +212,13 @@ func (q *question) addSavedAWS(kept *saved.Files) error {
 	return nil
 }
 
-func (q *question) follow(ctx context.Context, found *eviction.Evidence, check func() error) error {
+func (q *question) follow(ctx context.Context, found *facts.Evidence, check func() error) error {
 	watcher, canWatch := q.source.(source.Watcher)
 	if !canWatch {
 		return errors.New("--watch needs a running cluster")
 	}
 	isFirst := true
-	follower := &follow.Follower{Source: watcher, Target: q.target, Evidence: found, Setting: q.setting, Warn: q.Warn, Check: check}
+	follower := &follow.Follower{Source: watcher, Evidence: found, Setting: q.setting, Warn: q.Warn, Check: check}
 	follower.Report = func(explanation *v1.Explanation) error {
 		explanation.Scope = q.scope
 		if isFirst {

@@ -10,7 +10,8 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/gather"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/capture"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -60,7 +61,7 @@ func Capture(ctx context.Context, env *diagnosis.Env, definitions []*diagnosis.D
 			env.Gaps.Note(gap)
 		}
 	}
-	deaths := &eviction.Gatherer{Source: taken, Evidence: eviction.NewEvidence(eviction.Target{Namespace: env.Scope.Namespace}), Gaps: env.Gaps}
+	deaths := &gather.Gatherer{Source: taken, Evidence: facts.NewEvidence(facts.Target{Namespace: env.Scope.Namespace}), Gaps: env.Gaps}
 	deaths.Gather(ctx)
 	return taken, err
 }

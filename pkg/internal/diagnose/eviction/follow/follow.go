@@ -8,24 +8,27 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/explain"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/gather"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 )
 
 const (
 	tick = 500 * time.Millisecond
-	// memory is how long a pod that is gone stays in the evidence.
-	memory = 3 * time.Hour
+	// retention is how long a pod that is gone stays in the evidence.
+	retention = 3 * time.Hour
 )
 
 // Follower follows one target.
 type Follower struct {
 	Source   source.Watcher
-	Target   eviction.Target
-	Evidence *eviction.Evidence
-	Setting  eviction.Setting
+	Evidence *facts.Evidence
+	Setting  explain.Setting
 	// Report gets what had happened before the start, and then each new death.
 	Report func(*v1.Explanation) error
 	// Warn is told when the connection goes, and when it is back.
@@ -44,13 +47,16 @@ type Follower struct {
 
 // Run returns when the context ends. The outcome is inconclusive if any death stayed unexplained.
 func (f *Follower) Run(ctx context.Context) (v1.Outcome, error) {
-	f.cutOff, f.newPods, f.oldPods, f.deaths = map[source.Query]bool{}, map[string]bool{}, map[string]bool{}, ledger{}
+	f.cutOff = map[source.Query]bool{}
+	f.newPods = map[string]bool{}
+	f.oldPods = map[string]bool{}
+	f.deaths = ledger{}
 	watching, stop := context.WithCancelCause(ctx)
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	defer stop(nil)
 	f.startWatches(watching, stop, &watches)
-	(&eviction.Gatherer{Source: f.Source, Evidence: f.Evidence, Gaps: &f.gaps}).Gather(watching)
+	f.gatherer(&f.gaps).Gather(watching)
 	if err := context.Cause(watching); err != nil {
 		return v1.OutcomeError, err
 	}
@@ -68,47 +74,53 @@ func (f *Follower) Run(ctx context.Context) (v1.Outcome, error) {
 	return f.deaths.outcome(), nil
 }
 
+// loop reports deaths until the context ends, and then those that had not settled yet.
 func (f *Follower) loop(ctx context.Context) error {
 	changes, tidied := -1, time.Now()
-	for {
-		select {
-		case <-ctx.Done():
-			f.deaths.note(f.explain(nil, nil).Pods, time.Now())
-			return f.reportDue(ctx, time.Now().Add(time.Hour))
-		case <-time.After(tick):
-		}
-		f.meetNewPods(ctx)
+	var failure error
+	// The pause starts after the work, so that a large analysis does not run back to back.
+	pause := wait.DelayFunc(func() time.Duration { return tick })
+	_ = pause.Until(ctx, false, true, func(ctx context.Context) (bool, error) { // its only error is the end of the context
+		f.readOwnersOfNewPods(ctx)
 		if now := f.Evidence.Changes(); now != changes {
 			changes = now
 			f.deaths.note(f.explain(nil, nil).Pods, time.Now())
 		}
-		if err := f.reportDue(ctx, time.Now()); err != nil {
-			return err
+		failure = f.reportDue(ctx, time.Now())
+		if failure == nil {
+			failure = f.Check()
 		}
-		if err := f.Check(); err != nil {
-			return err
-		}
-		if time.Since(tidied) > memory/10 {
+		if time.Since(tidied) > retention/10 {
 			tidied = time.Now()
-			f.Evidence.Forget(f.Source.Now().Add(-memory))
+			f.Evidence.Forget(f.Source.Now().Add(-retention))
 		}
+		return failure != nil, nil
+	})
+	if failure != nil {
+		return failure
 	}
+	f.deaths.note(f.explain(nil, nil).Pods, time.Now())
+	return f.reportDue(ctx, time.Now().Add(time.Hour))
+}
+
+func (f *Follower) gatherer(gaps *source.Gaps) *gather.Gatherer {
+	return &gather.Gatherer{Source: f.Source, Evidence: f.Evidence, Gaps: gaps}
 }
 
 func (f *Follower) explain(gaps []v1.Gap, only func(v1.ExplainedPod) bool) *v1.Explanation {
 	setting := f.Setting
 	setting.Now, setting.Gaps, setting.Only = f.Source.Now(), slices.Concat(f.gaps.List(), gaps), only
-	return f.Evidence.Explain(setting)
+	return explain.Pods(f.Evidence, setting)
 }
 
-// meetNewPods reads the owners of new pods while they exist, which tell whether a pod belongs to the target.
-func (f *Follower) meetNewPods(ctx context.Context) {
+// readOwnersOfNewPods reads the owners of new pods while they exist, which tell whether a pod belongs to the target.
+func (f *Follower) readOwnersOfNewPods(ctx context.Context) {
 	f.mutex.Lock()
 	fresh := f.newPods
 	f.newPods = map[string]bool{}
 	f.mutex.Unlock()
-	if len(fresh) > 0 && f.Target.Type.IsAddOn() {
-		(&eviction.Gatherer{Source: f.Source, Evidence: f.Evidence, Gaps: new(source.Gaps)}).Surroundings(ctx, false, func(_, _, uid string) bool { return fresh[uid] })
+	if len(fresh) > 0 && f.Evidence.Target().Type.IsAddOn() {
+		f.gatherer(new(source.Gaps)).Related(ctx, func(pod explain.Pod) bool { return fresh[pod.UID] })
 	}
 }
 
@@ -118,9 +130,7 @@ func (f *Follower) reportDue(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	var gaps source.Gaps
-	(&eviction.Gatherer{Source: f.Source, Evidence: f.Evidence, Gaps: &gaps}).Surroundings(ctx, false, func(namespace, name, uid string) bool {
-		return due[podID{namespace, name, uid}]
-	})
+	f.gatherer(&gaps).Related(ctx, func(pod explain.Pod) bool { return due[podID{pod.Namespace, pod.Name, pod.UID}] })
 	out := f.explain(gaps.List(), func(pod v1.ExplainedPod) bool { return due[idOf(pod)] && f.deaths.claim(pod, now) })
 	if len(out.Pods) == 0 {
 		return nil
@@ -130,12 +140,8 @@ func (f *Follower) reportDue(ctx context.Context, now time.Time) error {
 
 // startWatches returns once each watch has caught up, or has failed.
 func (f *Follower) startWatches(ctx context.Context, stop context.CancelCauseFunc, watches *sync.WaitGroup) {
-	nodes := source.Query{Type: source.Nodes}
-	if f.Target.IsNode() {
-		nodes.Fields = "metadata.name=" + f.Target.Name
-	}
 	var starting sync.WaitGroup
-	for _, query := range append([]source.Query{f.Target.Pods(), f.Target.Events(), nodes}, f.Target.NodeEvents()...) {
+	for _, query := range gather.Watches(f.Evidence.Target()) {
 		starting.Add(1)
 		o := &observer{Follower: f, query: query, started: sync.OnceFunc(starting.Done)}
 		watches.Go(func() {
@@ -180,7 +186,8 @@ func (o *observer) Connected(err error) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	wasCutOff := len(o.cutOff) > 0
-	if delete(o.cutOff, o.query); err != nil {
+	delete(o.cutOff, o.query)
+	if err != nil {
 		o.cutOff[o.query] = true
 	}
 	if isCutOff := len(o.cutOff) > 0; isCutOff && !wasCutOff {

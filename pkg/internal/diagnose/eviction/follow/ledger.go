@@ -51,8 +51,19 @@ func (l ledger) open(past []v1.ExplainedPod) {
 func (e *entry) isNews(now claim) bool {
 	before := e.reported
 	isSameDeath := before.cause != "" && before.cause != v1.CauseNone && before.exit.Equal(now.exit)
-	isVaguer := now.cause == v1.CauseUnknown || (now.cause == v1.CauseDeleted && before.cause != v1.CauseUnknown && before.cause != now.cause) || (now.cause == before.cause && now.actor == "")
-	return now.cause != v1.CauseNone && (!isSameDeath || (!isVaguer && (now.cause != before.cause || now.actor != before.actor)))
+	switch {
+	case now.cause == v1.CauseNone:
+		return false
+	case !isSameDeath:
+		return true
+	case now.cause == v1.CauseUnknown:
+		return false
+	case now.cause == before.cause:
+		return now.actor != "" && now.actor != before.actor
+	case now.cause == v1.CauseDeleted:
+		return before.cause == v1.CauseUnknown
+	}
+	return true
 }
 
 // note takes every current verdict, and forgets the pods that have none.
@@ -60,7 +71,8 @@ func (l ledger) note(pods []v1.ExplainedPod, now time.Time) {
 	current := map[podID]bool{}
 	for _, pod := range pods {
 		id := idOf(pod)
-		if current[id] = true; l[id] == nil {
+		current[id] = true
+		if l[id] == nil {
 			l[id] = &entry{}
 		}
 		if e := l[id]; e.noticed.IsZero() && e.isNews(claimOf(pod)) {
@@ -94,7 +106,8 @@ func (l ledger) claim(pod v1.ExplainedPod, now time.Time) bool {
 	if isNews && isVague && now.Sub(e.noticed) < settlingUnknown {
 		return false
 	}
-	if e.noticed = (time.Time{}); isNews {
+	e.noticed = (time.Time{})
+	if isNews {
 		e.reported = found
 	}
 	return isNews

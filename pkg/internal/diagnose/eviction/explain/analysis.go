@@ -1,0 +1,100 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+)
+
+// analysis is one pass over the evidence.
+type analysis struct {
+	*facts.Index
+	Setting
+	// minor is the cluster's version, or 0.
+	minor        uint
+	histories    []*podHistory
+	byController map[facts.Key][]*podHistory
+	byNode       map[string][]*podHistory
+	rescales     map[string]facts.List
+	sets         map[facts.Key][]facts.Key
+	verdicts     map[*podHistory]*verdict
+	// shortLived is nil until shortLivedNodes has looked.
+	shortLived []string
+}
+
+func analyse(index *facts.Index, setting Setting) *analysis {
+	a := &analysis{
+		Index:        index,
+		Setting:      setting,
+		byController: map[facts.Key][]*podHistory{},
+		byNode:       map[string][]*podHistory{},
+		rescales:     map[string]facts.List{},
+		sets:         map[facts.Key][]facts.Key{},
+		verdicts:     map[*podHistory]*verdict{},
+	}
+	if parsed, err := version.ParseGeneric(setting.Cluster.Version); err == nil {
+		a.minor = parsed.Minor()
+	}
+	newest := index.Newest
+	names := slices.Collect(maps.Keys(a.Pods))
+	for about, all := range a.Facts {
+		if about.Kind == facts.KindPod && a.Pods[about] == nil {
+			names = append(names, about)
+		}
+		if about.Kind == facts.KindHPA || about.Kind == "scaledobject" {
+			a.rescales[about.Namespace] = append(a.rescales[about.Namespace], all.Of(facts.Rescaled)...).Sorted()
+		}
+		if last := all.Last(); setting.Offline && last != nil && last.At.Age != "" && last.At.After(newest) {
+			newest = last.At.Time
+		}
+	}
+	if setting.Offline {
+		a.Now = cmp.Or(newest, setting.Now)
+	}
+	slices.SortFunc(names, func(x, y facts.Key) int {
+		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
+	})
+	for _, name := range names {
+		for _, pod := range a.historiesOf(name) {
+			a.histories = append(a.histories, pod)
+			if pod.node != "" {
+				a.byNode[pod.node] = append(a.byNode[pod.node], pod)
+			}
+			if owner := pod.controller(); owner.Name != "" {
+				a.byController[owner.Key] = append(a.byController[owner.Key], pod)
+			}
+		}
+	}
+	return a
+}
+
+// isAskedAbout leaves the selector aside.
+func (a *analysis) isAskedAbout(pod *podHistory) bool {
+	switch t := a.Target; {
+	case t.IsPod():
+		return pod.Name == t.Name
+	case t.IsNode():
+		return pod.node == t.Name
+	case t.IsWorkload():
+		return slices.ContainsFunc(pod.owners, func(owner facts.Reference) bool { return t.Names(owner.Key) })
+	}
+	return true
+}
+
+// labelsOf goes by the owner's template for a pod that was never seen.
+func (a *analysis) labelsOf(pod *podHistory) (set labels.Set, isKnown bool) {
+	if pod.record.HasSpec {
+		return pod.record.Labels, true
+	}
+	for _, owner := range pod.owners {
+		if record := a.Objects[owner.Key]; record != nil && record.TemplateLabels != nil {
+			return record.TemplateLabels, true
+		}
+	}
+	return nil, false
+}

@@ -1,0 +1,100 @@
+package explain
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+)
+
+// byKubelet is for a pod that its kubelet failed as a whole.
+func (a *analysis) byKubelet(pod *podHistory, end *facts.Fact) *verdict {
+	if end.Is(facts.KubeletEviction) { // a log does not say which sort
+		end = cmp.Or(pod.facts.Of(facts.PressureEviction, facts.StorageEviction).First(), end)
+	}
+	end = pod.facts.Of(end.Type).Where(func(f *facts.Fact) bool {
+		return f.Basis <= facts.FromEvent || len(pod.facts.Of(end.Type).Where(isEvent)) == 0
+	}).First()
+	switch end.Type {
+	case facts.PressureEviction:
+		return a.underPressure(pod, end, end.Get("resource"))
+	case facts.StorageEviction:
+		return overStorageLimit(end).then(end, "the kubelet evicted it: %s", end.Message).
+			not(v1.CauseNodePressure, "the limit was the pod's own, whatever room the node had")
+	case facts.KubeletEviction:
+		return a.evictedByKubelet(pod, end)
+	case facts.Rejected:
+		why := cmp.Or(end.Get("condition"), end.Get("reason"), end.Get("why"))
+		v := because(v1.CauseAdmissionRejected, "was turned away by the kubelet of %s%s", pod.nodeName(), bracketed(why)).
+			through(v1.MechanismAdmissionRejected, end.At).by(facts.ToolKubelet).
+			then(end, "the kubelet refused to run it: %s", cmp.Or(end.Get("why"), end.Message))
+		if end.Get("condition") != "" {
+			v.not(v1.CauseNodePressure, "its status says Evicted, but the node was already short when it arrived, and it never ran there")
+		}
+		return v
+	case facts.KubeletPreemption:
+		return because(v1.CausePreempted, "was preempted by the kubelet of %s, to make room for a critical pod", pod.nodeName()).
+			through(v1.MechanismPreempted, end.At).by(facts.ToolKubelet).then(end, "the kubelet preempted it: %s", end.Message)
+	case facts.PodDeadline:
+		return because(v1.CauseDeadlineExceeded, "ran for longer than its own activeDeadlineSeconds").
+			through(v1.MechanismDeadlineExceeded, end.At).by(facts.ToolKubelet).then(end, "the kubelet ended it: %s", end.Message)
+	default:
+		return a.atShutdown(pod, end)
+	}
+}
+
+func isEvent(f *facts.Fact) bool { return f.Basis == facts.FromEvent }
+
+func overStorageLimit(end *facts.Fact) *verdict {
+	return because(v1.CauseStorageLimit, "was evicted for passing its own limit on local storage").
+		through(v1.MechanismKubeletEvicted, end.At).by(facts.ToolKubelet)
+}
+
+func (a *analysis) underPressure(pod *podHistory, end *facts.Fact, resource string) *verdict {
+	threshold := a.Facts[facts.NodeKey(pod.node)].Of(facts.Pressure).LeadingTo(end.At, cascadeSpan, reportLag)
+	resource = cmp.Or(resource, threshold.Get("resource"), "a resource")
+	v := because(v1.CauseNodePressure, "was evicted because %s ran short of %s", pod.nodeName(), resource).
+		through(v1.MechanismKubeletEvicted, end.At).by(facts.ToolKubelet).
+		then(threshold, "%s reached its eviction threshold for %s", pod.nodeName(), threshold.Get("resource")).
+		then(end, "the kubelet evicted it: %s", end.Message)
+	if resource == "memory" {
+		v.not(v1.CauseOOMKilled, "the kubelet chose it for the node's sake, not for a limit of its own")
+	} else {
+		v.not(v1.CauseStorageLimit, "the shortage was the node's, not a limit of the pod's own")
+	}
+	if end.Is(facts.PressureEviction) && resource == "memory" && !strings.Contains(end.Message, " was using ") {
+		v.noting("None of its containers is named as over its request, so a neighbour probably used the memory.")
+	}
+	return v
+}
+
+// evictedByKubelet has no message to go by. The kubelet ranks pods only when the node is short.
+func (a *analysis) evictedByKubelet(pod *podHistory, end *facts.Fact) *verdict {
+	const stoppingTakes = time.Minute
+	if ranking := pod.facts.Of(facts.RankedForEviction).LeadingTo(end.At, stoppingTakes, 0); ranking != nil {
+		return a.underPressure(pod, end, "")
+	}
+	v := unknown("was evicted by the kubelet of %s, for a reason that the evidence does not give", pod.nodeName()).
+		through(v1.MechanismKubeletEvicted, end.At).
+		asking(a.journalInquiry(pod.node, end.At, "Why did the kubelet evict it?"))
+	if end.Basis == facts.FromLog {
+		v = overStorageLimit(end).atMost(v1.Likely).
+			not(v1.CauseNodePressure, "the log shows no ranking of pods, which the kubelet makes when the node is short")
+	}
+	return v.by(facts.ToolKubelet).then(end, "the kubelet evicted it: %s", end.Message)
+}
+
+func (a *analysis) atShutdown(pod *podHistory, end *facts.Fact) *verdict {
+	v := because(v1.CauseNodeShutdown, "was stopped because %s shut down", pod.nodeName())
+	if fate := a.fateOf(pod.node, end.At, end.At); fate != nil && fate.cause != v1.CauseNodeLost && fate.cause != v1.CauseNodeShutdown {
+		v = fate.atMost(v1.Likely)
+		v.summary = "was stopped because " + fate.summary
+	} else {
+		v.then(a.Facts[facts.NodeKey(pod.node)].Of(facts.ShuttingDown).LeadingTo(end.At, cascadeSpan, reportLag),
+			"%s began to shut down", pod.nodeName()).
+			asking(a.nodeInquiries(pod.node, end.At, "What shut it down?")...)
+	}
+	return v.through(v1.MechanismNodeShutdown, end.At).then(end, "the kubelet ended it: %s", end.Message)
+}
