@@ -41,13 +41,15 @@ func addSchema(promises record, path string, schema any) {
 		switch keyword {
 		case "title", "description", "required":
 		case "$defs", "properties":
-			for name, child := range value.(map[string]any) {
+			children, _ := value.(map[string]any)
+			for name, child := range children {
 				addSchema(promises, path+"."+name, child)
 			}
 		case "items", "additionalProperties":
 			addSchema(promises, path+"["+keyword+"]", value)
 		case "enum", "oneOf":
-			for _, choice := range value.([]any) {
+			choices, _ := value.([]any)
+			for _, choice := range choices {
 				promises[fmt.Sprint(path, " ", keyword, " ", choice)] = exists
 			}
 		default:

@@ -21,8 +21,12 @@ type Action struct {
 	// SilentNode, if set, is a Node whose kubelet must not be heard from.
 	SilentNode string    `json:"silentNode,omitempty"`
 	Etcd       *EtcdStep `json:"etcd,omitempty"`
-	// Until is the state of the target that an await action waits for.
+	// Until is the state of the target that an await action waits for. Field
+	// and To are then the field and the value of that check.
 	Until State `json:"until,omitempty"`
+	// TimeoutSeconds is how long the action may wait for a controller or a
+	// disruption budget. If it is missing, that is 90.
+	TimeoutSeconds int `json:"timeoutSeconds,omitempty"`
 
 	Loses    string `json:"loses,omitempty"`
 	Undoable bool   `json:"undoable"`
@@ -76,11 +80,12 @@ const (
 	// ActionNudge annotates an object that is being deleted, so that its
 	// controller tries again at once.
 	ActionNudge ActionKind = "nudge"
-	// ActionAwait writes nothing. It lets a controller work before the next stage.
+	// ActionAwait writes nothing. It lets a controller work before the next step.
 	ActionAwait ActionKind = "await"
 )
 
-// Stage orders the actions of several remedies in one run.
+// Stage orders the actions of several remedies in one run. The actions of one
+// remedy run in the order of its list, whatever their stages are.
 type Stage string
 
 // The stages, in the order they run.

@@ -22,7 +22,7 @@ func WithBypasses(obstacles []Obstacle, remedy v1.Remedy) (v1.Remedy, bool) {
 		if obstacle.Bypass == nil {
 			return v1.Remedy{}, false
 		}
-		remedy.Actions = action.Sequence(slices.Concat(obstacle.Bypass, remedy.Actions))
+		remedy.Actions = action.Merge(obstacle.Bypass, remedy.Actions)
 		remedy.Risks = slices.Concat(remedy.Risks, obstacle.Risks)
 		remedy.Notes = slices.Concat(remedy.Notes, obstacle.Notes)
 	}

@@ -54,12 +54,13 @@ func (d *diagnoser) conversionBlockers(ctx context.Context, namespace *corev1.Na
 		}
 		unmarked := lists.Filter(own, func(o *object) bool { return !o.isDeleting() })
 		if !isUnread && d.canClear(ctx, fault, namespace.Name) {
-			remedy := v1.Remedy{Name: remedyDeleteObjects, Summary: "delete the objects at the version they are stored in", Automatic: true, Actions: []v1.Action{action.Nudge(ref)}}
+			remedy := v1.Remedy{Name: remedyDeleteObjects, Summary: "delete the objects at the version they are stored in", Automatic: true}
 			for _, o := range unmarked {
 				consequences := d.consequences(ctx, o, "")
 				consequences.add(o)
 				remedy = consequences.attach(remedy, action.Delete(o.ref(), ""))
 			}
+			remedy.Actions = append(remedy.Actions, action.Nudge(ref))
 			finding.Remedies = append(finding.Remedies, remedy)
 		}
 		bypass := v1.Remedy{Name: remedyBypassConversion, Summary: "switch conversion off until the namespace is emptied", Automatic: true}

@@ -62,7 +62,7 @@ func combineRemedy(remedy v1.Remedy, others []v1.Finding) (v1.Remedy, bool) {
 		remedy.Risks = lists.Unique(slices.Concat(remedy.Risks, also.Risks))
 		remedy.Notes = lists.Unique(slices.Concat(remedy.Notes, also.Notes))
 	}
-	remedy.Actions, remedy.Verify = action.Sequence(slices.Concat(actions...)), slices.Concat(checks...)
+	remedy.Actions, remedy.Verify = action.Merge(actions...), slices.Concat(checks...)
 	return remedy, true
 }
 

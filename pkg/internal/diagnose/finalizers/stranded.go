@@ -48,6 +48,7 @@ func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 	remedy := v1.Remedy{Name: remedyClearStranded, Summary: "create the namespace again and delete it properly", Automatic: true, Actions: []v1.Action{create}}
 	remedy = d.sweep(ctx, ref, inside).attach(remedy, remove)
 
+	var removals []v1.Action
 	for _, o := range inside {
 		for _, finalizer := range lists.Unique(o.finalizers) {
 			h := d.holder(ctx, o, finalizer)
@@ -56,11 +57,12 @@ func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 			}
 			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s has %s, whose %s", text.Name(o.ref()), finalizer, h.state()))
 			if removal, isOffered := d.removal(ctx, h); isOffered {
-				remedy.Actions, remedy.Risks = append(remedy.Actions, removal.Actions...), append(remedy.Risks, removal.Risks...)
+				removals = append(removals, removal.Actions...)
+				remedy.Risks = append(remedy.Risks, removal.Risks...)
 			}
 		}
 	}
-	remedy.Actions = action.Sequence(remedy.Actions)
+	remedy.Actions = action.Insert(remedy.Actions, removals...)
 	finding.Remedies = []v1.Remedy{remedy}
 	return []v1.Finding{finding}
 }

@@ -165,7 +165,7 @@ func (d *diagnoser) place(ctx context.Context, finding v1.Finding, held []*node,
 	}
 	for i := range finding.Remedies {
 		if remedy := &finding.Remedies[i]; len(remedy.Actions) > 0 {
-			remedy.Actions = action.Sequence(slices.Concat(remedy.Actions, nudges))
+			remedy.Actions = action.Insert(remedy.Actions, nudges...)
 		}
 	}
 	if index := slices.IndexFunc(held, func(n *node) bool { return n.is(source.Namespaces) }); index >= 0 {

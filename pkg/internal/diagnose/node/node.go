@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
@@ -140,7 +141,8 @@ func askForNames(findings []v1.Finding) {
 				if remedy.Name == remedyCordonAndEvict {
 					visit(&finding.Remedies[i], finding.Subject.Name)
 				} else if remedy.Automatic && slices.Contains(remedy.Risks, v1.RiskNodeIsOff) {
-					visit(&finding.Remedies[i], remedy.Actions[0].SilentNode)
+					firstWrite := slices.IndexFunc(remedy.Actions, action.IsWrite)
+					visit(&finding.Remedies[i], remedy.Actions[firstWrite].SilentNode)
 				}
 			}
 		}

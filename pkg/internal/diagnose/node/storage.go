@@ -53,12 +53,11 @@ func (d *diagnoser) attachments(m *machine, own []v1.Finding) []v1.Finding {
 		if m.isSilent && d.knowsPods {
 			detach := action.Delete(ref, "writes that the machine had not flushed", action.Has("/spec/nodeName", m.name))
 			detach.Stage, detach.SilentNode = v1.StageFollowUp, m.name
-			remedy := v1.Remedy{Name: remedyDetach, Summary: "delete the attachment, so that its driver detaches the volume", Automatic: true, Risks: nodeIsOff, Needs: needs, Actions: []v1.Action{detach}}
+			remedy := v1.Remedy{Name: remedyDetach, Summary: "delete the attachment, so that its driver detaches the volume", Automatic: true, Risks: nodeIsOff, Needs: needs}
 			for _, pod := range lists.Filter(m.heldPods(), hasClaim) {
-				wait := action.Await(v1.Check{Object: podRef(pod), State: v1.StateStopped})
-				wait.Stage = v1.StageNudge
-				remedy.Actions = append(remedy.Actions, wait)
+				remedy.Actions = append(remedy.Actions, action.AwaitRepairs(v1.Check{Object: podRef(pod), State: v1.StateStopped}))
 			}
+			remedy.Actions = append(remedy.Actions, detach)
 			finding.Remedies = []v1.Remedy{remedy}
 		}
 		return finding

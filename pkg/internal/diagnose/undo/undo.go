@@ -44,7 +44,7 @@ func Of(run v1.Run, priors map[int]json.RawMessage) *diagnosis.Definition {
 		var result diagnosis.Result
 		for index, step := range slices.Backward(run.Steps) {
 			mayHaveWritten := step.Result == v1.ResultDone || step.Result == v1.ResultUnknown
-			if !mayHaveWritten || action.IsIncidental(step) || step.Kind == v1.ActionRestore || step.Kind == v1.ActionSnapshot || isScaffolding(step) {
+			if !mayHaveWritten || action.TraitsOf(step.Kind).LeavesNothing || isScaffolding(step) {
 				continue
 			}
 			finding, err := examine(ctx, env.Source, step, priors[index], run.Journal)
@@ -69,8 +69,9 @@ func isScaffolding(step v1.Action) bool {
 
 // examine returns nil if nothing of the step stands.
 func examine(ctx context.Context, from source.Source, step v1.Action, prior json.RawMessage, journal string) (*v1.Finding, error) {
+	traits := action.TraitsOf(step.Kind)
 	if step.Kind == v1.ActionRemoveMember {
-		return irreversible("a removed member can never return", "Wipe its data, and join the machine as a new member."), nil
+		return irreversible(traits.WhyFinal, "Wipe its data, and join the machine as a new member."), nil
 	}
 	byName := step.Target
 	byName.UID = ""
@@ -79,21 +80,26 @@ func examine(ctx context.Context, from source.Source, step v1.Action, prior json
 		return nil, err
 	}
 	isSame := object != nil && string(object.GetUID()) == step.Target.UID
+	var inverse v1.ActionKind
+	why := traits.WhyFinal
+	if step.Undoable && traits.Inverse != "" {
+		inverse, why = traits.Inverse, "what it changed is gone, or has been replaced"
+	}
 	var finding *v1.Finding
 	switch {
-	case step.Kind == v1.ActionRelax:
+	case inverse == v1.ActionRestore:
 		if isSame && isStillRelaxed(object, step.Field) {
 			finding = undoable(action.Restore(step.Target, action.Relaxation{Field: step.Field, Was: step.From, Now: step.To}))
 		}
-	case step.Kind == v1.ActionPatch && step.Undoable && isSame:
+	case inverse == v1.ActionPatch && isSame:
 		finding = revert(step, fieldpath.Find(object.Object, step.Field).Value)
-	case step.Kind == v1.ActionDelete && step.Undoable:
+	case inverse == v1.ActionCreate:
 		if object == nil {
 			finding, err = recreate(byName, prior)
 		}
 	case step.Result == v1.ResultUnknown && isSame && neverArrived(step, object):
 	default:
-		finding = irreversible(reason(step), "The object as it was, without Secret values, is in "+journal+". Creating it again makes a new object, which its controller may provision again.")
+		finding = irreversible(why, "The object as it was, without Secret values, is in "+journal+". Creating it again makes a new object, which its controller may provision again.")
 	}
 	return finding, err
 }
@@ -141,22 +147,6 @@ func recreate(target v1.ObjectRef, prior json.RawMessage) (*v1.Finding, error) {
 	finding := undoable(action.Create(target, fieldpath.JSON(was.Object)))
 	finding.Verify = []v1.Check{{Object: target, State: v1.StateEquals, Field: "/metadata/name", Value: fieldpath.JSON(target.Name)}}
 	return finding, nil
-}
-
-func reason(step v1.Action) string {
-	switch step.Kind {
-	case v1.ActionRemoveFinalizer, v1.ActionFinalize:
-		return "Kubernetes lets no finalizer back onto an object that is being deleted"
-	case v1.ActionDelete, v1.ActionForceDelete, v1.ActionEvict:
-		return "a deletion cannot be taken back"
-	case v1.ActionPatch:
-		if !step.Undoable {
-			return "setting it back would do harm"
-		}
-		return "what it changed is gone, or has been replaced"
-	default:
-		return "run the repair again instead"
-	}
 }
 
 func undoable(inverse v1.Action) *v1.Finding {

@@ -53,8 +53,8 @@ func (i *Inspector) WithEffects(ctx context.Context, finding v1.Finding) v1.Find
 }
 
 func awaitDiscovery(api v1.ObjectRef) v1.Action {
-	step := action.Await(verify.Discovered(api))
-	step.Stage, step.Summary = v1.StageNudge, "wait until discovery works"
+	step := action.AwaitRepairs(verify.Discovered(api))
+	step.Summary = "wait until discovery works"
 	return step
 }
 

@@ -2,14 +2,11 @@
 package action
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -81,30 +78,13 @@ func Nudge(target v1.ObjectRef) v1.Action {
 	}
 }
 
-// Await waits for a check to hold.
-func Await(check v1.Check) v1.Action {
-	summary := fmt.Sprintf("wait until %s is %s", text.Place(check.Object), check.State)
-	if check.State == v1.StateSwept {
-		summary = fmt.Sprintf("wait until %s is emptied", text.Place(check.Object))
-	}
-	return v1.Action{Kind: v1.ActionAwait, Stage: v1.StageAwait, Target: check.Object, Until: check.State, Finalizer: check.Finalizer, Summary: summary}
-}
-
 // Has is the requirement that a field has this value.
 func Has(field string, value any) v1.FieldValue {
 	return v1.FieldValue{Field: field, Value: fieldpath.JSON(value)}
 }
 
-// IsWrite reports whether the action changes anything.
-func IsWrite(action v1.Action) bool { return action.Kind != v1.ActionAwait }
-
-// IsIncidental reports whether the action only saves time.
-func IsIncidental(action v1.Action) bool {
-	return action.Kind == v1.ActionNudge || action.Kind == v1.ActionAwait
-}
-
 // Key is equal for actions that do the same to the same object. It leaves out
-// prose, results and the stage.
+// prose, results, the stage and the timeout.
 func Key(action v1.Action) string {
 	essence := v1.Action{
 		Kind: action.Kind, Target: action.Target, Finalizer: action.Finalizer, Field: action.Field,
@@ -112,19 +92,4 @@ func Key(action v1.Action) string {
 		SilentNode: action.SilentNode, Etcd: action.Etcd,
 	}
 	return string(fieldpath.Canonical(fieldpath.JSON(essence)))
-}
-
-var stages = []v1.Stage{v1.StagePrepare, v1.StageRepair, v1.StageNudge, v1.StageFollowUp, v1.StageAwait, v1.StageRestore}
-
-// Sequence returns each action once, in the order they must run.
-func Sequence(actions []v1.Action) []v1.Action {
-	rank := func(action v1.Action) int {
-		if action.Kind == v1.ActionRelax {
-			return -1 // other preparations may need it
-		}
-		return slices.Index(stages, action.Stage)
-	}
-	sequence := slices.Clone(actions)
-	slices.SortStableFunc(sequence, func(a, b v1.Action) int { return cmp.Compare(rank(a), rank(b)) })
-	return lists.Distinct(sequence, Key)
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
@@ -82,12 +84,13 @@ func (e *Executor) performOnEtcd(ctx context.Context, step v1.Action, announce f
 	if err != nil {
 		return v1.ResultFailed, "", err
 	}
-	if now.target == nil {
+	kind := etcdWrites[step.Kind]
+	if kind.isDone(now) {
 		return v1.ResultAlreadyDone, "", nil
 	}
 	through, err := now.survivor(step)
-	if err == nil && step.Kind == v1.ActionSnapshot {
-		err = etcd.CheckRoom(ctx, e.etcd, through)
+	if err == nil && kind.check != nil {
+		err = kind.check(ctx, e.etcd, through)
 	}
 	if err != nil {
 		return v1.ResultFailed, "", err
@@ -95,11 +98,11 @@ func (e *Executor) performOnEtcd(ctx context.Context, step v1.Action, announce f
 	if err := announce(fieldpath.JSON(now.Describe(nil))); err != nil {
 		return v1.ResultFailed, "", fmt.Errorf("%w: %w", errUnrecorded, err)
 	}
-	if step.Kind == v1.ActionRemoveMember {
-		result, err := e.remove(ctx, step, through, now.target.ID)
-		return result, "", err
-	}
-	place, err := e.etcd.Snapshot(ctx, *through.Route, through.Status, now.target.ID)
+	return kind.request(e, ctx, step, through, now.target.ID)
+}
+
+func (e *Executor) snapshot(ctx context.Context, _ v1.Action, through *etcd.Member, target etcd.ID) (v1.Result, string, error) {
+	place, err := e.etcd.Snapshot(ctx, *through.Route, through.Status, target)
 	if err != nil {
 		return v1.ResultFailed, "", err
 	}
@@ -107,48 +110,50 @@ func (e *Executor) performOnEtcd(ctx context.Context, step v1.Action, announce f
 }
 
 // remove looks before it tries again, since a request that timed out may have been committed.
-func (e *Executor) remove(ctx context.Context, step v1.Action, through *etcd.Member, target etcd.ID) (v1.Result, error) {
+func (e *Executor) remove(ctx context.Context, step v1.Action, through *etcd.Member, target etcd.ID) (v1.Result, string, error) {
 	for attempt := 1; ; attempt++ {
 		sendErr := e.etcd.Remove(ctx, *through.Route, target)
 		now, err := e.settle(ctx, step, sendErr == nil)
 		switch {
 		case err != nil && sendErr == nil:
-			return v1.ResultDone, fmt.Errorf("the member was removed, but then: %w", err)
+			return v1.ResultDone, "", fmt.Errorf("the member was removed, but then: %w", err)
 		case err != nil:
-			return v1.ResultUnknown, errors.Join(sendErr, err)
-		case now.target == nil:
-			return v1.ResultDone, nil
+			return v1.ResultUnknown, "", errors.Join(sendErr, err)
+		case now.lacksTarget():
+			return v1.ResultDone, "", nil
 		case attempt == removalAttempts:
-			return v1.ResultFailed, sendErr
+			return v1.ResultFailed, "", sendErr
 		}
-		if through, err = now.survivor(step); err != nil {
-			return v1.ResultFailed, errors.Join(sendErr, err)
+		through, err = now.survivor(step)
+		if err != nil {
+			return v1.ResultFailed, "", errors.Join(sendErr, err)
 		}
 	}
 }
 
 // settle waits until etcd has a quorum again and, after a removal, until the list shows it.
 func (e *Executor) settle(ctx context.Context, step v1.Action, wasRemoved bool) (surveyed, error) {
-	pause := time.Duration(0)
+	interval, looksAtOnce := pollInterval, true
 	if !wasRemoved {
-		pause = 2 * time.Second // etcd refuses for five seconds after a member has reconnected
+		interval, looksAtOnce = 2*time.Second, false // etcd refuses for five seconds after a member has reconnected
 	}
-	for deadline := time.Now().Add(electionTime); ; pause = pollInterval {
-		select {
-		case <-ctx.Done():
-			return surveyed{}, context.Cause(ctx)
-		case <-time.After(pause):
-		}
-		now, err := e.survey(ctx, step)
+	// The deadline is not the context's, so that it cuts no survey short.
+	deadline := time.Now().Add(electionTime)
+	var now surveyed
+	var err error
+	interrupted := wait.PollUntilContextCancel(ctx, interval, looksAtOnce, func(ctx context.Context) (bool, error) {
+		now, err = e.survey(ctx, step)
 		switch {
 		case err != nil:
 		case !now.HasQuorum():
 			err = errors.New("etcd has no quorum")
-		case wasRemoved && now.target != nil:
+		case wasRemoved && !now.lacksTarget():
 			err = errors.New("etcd still lists it")
 		}
-		if err == nil || time.Now().After(deadline) {
-			return now, err
-		}
+		return err == nil || time.Now().After(deadline), nil
+	})
+	if interrupted != nil {
+		return surveyed{}, context.Cause(ctx)
 	}
+	return now, err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -133,7 +134,7 @@ func (e *Executor) send(ctx context.Context, request kube.Request, into any) err
 // Changed reports whether any step has written, or may have.
 func Changed(steps []v1.Action) bool {
 	return slices.ContainsFunc(steps, func(step v1.Action) bool {
-		return step.Kind != v1.ActionAwait && tookEffect(step)
+		return action.IsWrite(step) && tookEffect(step)
 	})
 }
 

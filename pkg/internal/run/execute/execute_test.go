@@ -71,7 +71,6 @@ func (r *racer) run(t *testing.T, record *journal, steps ...v1.Action) ([]v1.Act
 	if err != nil {
 		t.Fatal(err)
 	}
-	steps = action.Sequence(steps)
 	return steps, New(Connected(connection), nil).Run(t.Context(), steps, record, func(string) {})
 }
 
@@ -143,7 +142,8 @@ func TestADeleteRestsOnAFreshRead(t *testing.T) {
 
 func TestAFailingJournalStopsAllButTheRestore(t *testing.T) {
 	server := &racer{object: thing(deleting+`"finalizers":["mine"]`, `,"webhooks":[{"name":"b","failurePolicy":"Fail"}]`)}
-	steps, err := server.run(t, &journal{failsFrom: 2}, append(action.Relax(target, relaxation, "", ""), action.RemoveFinalizer(target, "mine", ""))...)
+	bypassed := action.Merge(action.Relax(target, relaxation, "", ""), []v1.Action{action.RemoveFinalizer(target, "mine", "")})
+	steps, err := server.run(t, &journal{failsFrom: 2}, bypassed...)
 	if err == nil || steps[1].Result != v1.ResultFailed || !strings.Contains(server.object, "mine") || strings.Contains(server.object, "Ignore") {
 		t.Errorf("%v, leaving %s", err, server.object)
 	}

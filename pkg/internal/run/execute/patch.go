@@ -3,12 +3,9 @@ package execute
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -68,9 +65,6 @@ func show(value json.RawMessage) string {
 
 func (p *patch) replace(field string, from, to json.RawMessage) error {
 	at := p.find(field)
-	if fieldpath.Equal(at.Value, to) {
-		return errAlreadyDone
-	}
 	if err := p.expect(field, from); err != nil {
 		return err
 	}
@@ -106,47 +100,4 @@ func (p *patch) annotate(key, value string) {
 		p.pin(p.find(pointer))
 		p.add("add", pointer, fieldpath.JSON(value))
 	}
-}
-
-// otherRelaxations returns the object's notes on fields other than this one.
-func otherRelaxations(changes *patch, field string) (others []action.Relaxation, isNoted bool, err error) {
-	notes, err := action.Relaxations(changes.object.GetAnnotations()[action.RelaxedAnnotation])
-	others = slices.DeleteFunc(slices.Clone(notes), func(note action.Relaxation) bool { return note.Field == field })
-	return others, len(others) < len(notes), err
-}
-
-func relax(changes *patch, step v1.Action) error {
-	others, _, err := otherRelaxations(changes, step.Field)
-	if err != nil {
-		return err
-	}
-	// A value that somebody else relaxed is not ours to restore, so it is an error here.
-	if err := changes.expect(step.Field, step.From); err != nil {
-		return err
-	}
-	changes.add("replace", changes.find(step.Field).Pointer, step.To)
-	notes := append(others, action.Relaxation{Field: step.Field, Was: step.From, Now: step.To})
-	changes.annotate(action.RelaxedAnnotation, string(fieldpath.JSON(notes)))
-	return nil
-}
-
-// restore leaves a field alone that somebody else has set since, and then only drops the note.
-func restore(changes *patch, step v1.Action) error {
-	others, isNoted, _ := otherRelaxations(changes, step.Field) // a damaged note must not keep the field relaxed
-	isRelaxed := fieldpath.Equal(changes.find(step.Field).Value, step.From)
-	if !isRelaxed && !isNoted {
-		return errAlreadyDone
-	}
-	if isRelaxed {
-		if err := changes.replace(step.Field, step.From, step.To); err != nil {
-			return err
-		}
-	}
-	switch {
-	case isNoted && len(others) == 0:
-		changes.annotate(action.RelaxedAnnotation, "")
-	case isNoted:
-		changes.annotate(action.RelaxedAnnotation, string(fieldpath.JSON(others)))
-	}
-	return nil
 }

@@ -44,7 +44,7 @@ func (e *Executor) RehearseAll(ctx context.Context, steps []v1.Action) {
 		switch {
 		case !action.IsWrite(*step):
 			step.Rehearsal = ""
-		case step.Etcd != nil: // the diagnosis has used the same access
+		case action.TraitsOf(step.Kind).Store == action.Etcd: // the diagnosis has used the same access
 			step.Rehearsal = v1.RehearsalUnsupported
 		case step.Rehearsal == v1.RehearsalDeferred:
 			err = e.checkPermission(ctx, *step)
@@ -60,43 +60,39 @@ func (e *Executor) RehearseAll(ctx context.Context, steps []v1.Action) {
 	})
 }
 
-// IsDone reports whether the step has nothing left to do.
-func (e *Executor) IsDone(ctx context.Context, step v1.Action) bool {
-	if step.Etcd != nil {
-		now, err := e.survey(ctx, step)
-		return err == nil && now.target == nil
-	}
-	_, err := e.compose(ctx, step, true)
-	return errors.Is(err, errAlreadyDone)
-}
-
 var errNotPermitted = errors.New("you may not")
 
-func (e *Executor) checkPermission(ctx context.Context, step v1.Action) error {
-	of := source.TypeOf(step.Target)
+// permissionFor is what the API server checks when it gets the step's request.
+func permissionFor(step v1.Action) *authorizationv1.ResourceAttributes {
+	of, traits := source.TypeOf(step.Target), action.TraitsOf(step.Kind)
 	wanted := &authorizationv1.ResourceAttributes{
-		Verb: "patch", Group: of.Group, Resource: of.Resource, Namespace: step.Target.Namespace, Name: step.Target.Name,
+		Verb: traits.Verb, Group: of.Group, Resource: of.Resource, Subresource: traits.Subresource, Namespace: step.Target.Namespace,
 	}
+	if step.Kind == v1.ActionCreate {
+		return wanted // its path has no name
+	}
+	wanted.Name = step.Target.Name
 	if of.Is(source.Namespaces) {
 		wanted.Namespace = step.Target.Name // the server counts a namespace as inside itself
 	}
-	switch step.Kind {
-	case v1.ActionDelete, v1.ActionForceDelete:
-		wanted.Verb = "delete"
-	case v1.ActionCreate:
-		wanted.Verb, wanted.Name, wanted.Namespace = "create", "", step.Target.Namespace
-	case v1.ActionFinalize:
-		wanted.Verb, wanted.Subresource = "update", "finalize"
-	default:
-	}
+	return wanted
+}
+
+func (e *Executor) checkPermission(ctx context.Context, step v1.Action) error {
+	wanted := permissionFor(step)
 	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: wanted}}
-	if err := e.send(ctx, withBody(http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "application/json", review), &review); err != nil {
+	request := withBody(http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "application/json", review)
+	if err := e.send(ctx, request, &review); err != nil {
 		return fmt.Errorf("cannot check your permission: %w", err)
 	}
-	if !review.Status.Allowed {
+	switch {
+	case review.Status.Allowed:
+		return nil
+	case wanted.Subresource != "":
+		return fmt.Errorf("%w %s %s/%s for %s", errNotPermitted, wanted.Verb, wanted.Resource, wanted.Subresource, text.Place(step.Target))
+	default:
 		return fmt.Errorf("%w %s %s", errNotPermitted, wanted.Verb, text.Place(step.Target))
 	}
-	return nil
 }
 
 // WhoAmI is the caller's name, or empty on a server that is too old to say.

@@ -63,18 +63,30 @@ func (e *Executor) compose(ctx context.Context, step v1.Action, isRehearsal bool
 	return &write{request, object}, nil
 }
 
+// draft is what a request is made from.
+type draft struct {
+	step   v1.Action
+	object *unstructured.Unstructured
+	// changes already test the object's UID and what the step requires. A creation has none.
+	changes     *patch
+	isRehearsal bool
+}
+
 func requestFor(step v1.Action, object *unstructured.Unstructured, isRehearsal bool) (kube.Request, error) {
-	if step.Kind == v1.ActionCreate {
-		return createRequest(step, object)
-	}
-	if object == nil {
-		if step.Kind == v1.ActionPatch || step.Kind == v1.ActionRelax {
-			return kube.Request{}, fmt.Errorf("%s is gone, or has been replaced", text.Name(step.Target))
-		}
+	traits := action.TraitsOf(step.Kind)
+	kind, isKnown := apiWrites[step.Kind]
+	switch {
+	case !isKnown:
+		return kube.Request{}, fmt.Errorf("unknown action %q", step.Kind)
+	case step.Kind == v1.ActionCreate:
+		return kind.request(draft{step: step, object: object})
+	case object == nil && traits.NeedsTarget:
+		return kube.Request{}, fmt.Errorf("%s is gone, or has been replaced", text.Name(step.Target))
+	case object == nil:
 		return kube.Request{}, errAlreadyDone
 	}
-	needsMark := step.Kind == v1.ActionRemoveFinalizer || step.Kind == v1.ActionFinalize || step.Kind == v1.ActionNudge
-	if needsMark && object.GetDeletionTimestamp() == nil && (!isRehearsal || step.Stage != v1.StageFollowUp) {
+	willBeMarked := isRehearsal && step.Stage == v1.StageFollowUp
+	if traits.NeedsDeletion && !isDeleting(step, object) && !willBeMarked {
 		return kube.Request{}, fmt.Errorf("will not change %s: %w", text.Name(step.Target), errNotDeleting)
 	}
 	changes := newPatch(object)
@@ -83,90 +95,125 @@ func requestFor(step v1.Action, object *unstructured.Unstructured, isRehearsal b
 			return kube.Request{}, err
 		}
 	}
-	var err error
-	switch step.Kind {
-	case v1.ActionDelete, v1.ActionForceDelete, v1.ActionEvict:
-		return deleteRequest(step, object, isRehearsal)
-	case v1.ActionFinalize:
-		return finalizeRequest(step, object)
-	case v1.ActionRemoveFinalizer:
-		err = removeFinalizer(changes, step.Finalizer)
-	case v1.ActionPatch:
-		err = changes.replace(step.Field, step.From, step.To)
-	case v1.ActionRelax:
-		err = relax(changes, step)
-	case v1.ActionRestore:
-		err = restore(changes, step)
-	case v1.ActionNudge:
-		changes.annotate(action.NudgeAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
-	default:
-		err = fmt.Errorf("unknown action %q", step.Kind)
+	if kind.isDone(step, object) {
+		return kube.Request{}, errAlreadyDone
 	}
-	return withBody(http.MethodPatch, kube.PathOf(step.Target), "application/json-patch+json", changes.operations), err
+	return kind.request(draft{step, object, changes, isRehearsal})
 }
 
 func withBody(method, path, contentType string, body any) kube.Request {
 	return kube.Request{Method: method, Path: path, Header: http.Header{"Content-Type": {contentType}}, Body: fieldpath.JSON(body)}
 }
 
-func createRequest(step v1.Action, existing *unstructured.Unstructured) (kube.Request, error) {
-	if existing != nil {
-		return kube.Request{}, fmt.Errorf("%s exists already", text.Name(step.Target))
+func createRequest(d draft) (kube.Request, error) {
+	target := d.step.Target
+	if d.object != nil {
+		return kube.Request{}, fmt.Errorf("%s exists already", text.Name(target))
 	}
-	path := kube.Path(source.TypeOf(step.Target).GroupVersionResource, step.Target.Namespace, "")
-	return withBody(http.MethodPost, path, "application/json", step.To), nil
+	path := kube.Path(source.TypeOf(target).GroupVersionResource, target.Namespace, "")
+	return withBody(http.MethodPost, path, "application/json", d.step.To), nil
 }
 
-func deleteRequest(step v1.Action, object *unstructured.Unstructured, isRehearsal bool) (kube.Request, error) {
-	isForced := step.Kind == v1.ActionForceDelete
-	if object.GetDeletionTimestamp() != nil && (!isForced || ptr.Deref(object.GetDeletionGracePeriodSeconds(), 0) == 0) {
-		return kube.Request{}, errAlreadyDone
-	}
-	options := metav1.DeleteOptions{
-		Preconditions:     &metav1.Preconditions{UID: ptr.To(object.GetUID()), ResourceVersion: ptr.To(object.GetResourceVersion())},
+func (d draft) deleteOptions() *metav1.DeleteOptions {
+	options := &metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: ptr.To(d.object.GetUID()), ResourceVersion: ptr.To(d.object.GetResourceVersion())},
 		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	}
-	if isRehearsal {
+	if d.isRehearsal {
 		// With a body, the server takes no options from the query.
 		options.DryRun = []string{metav1.DryRunAll}
 	}
-	if isForced {
-		options.GracePeriodSeconds = ptr.To[int64](0)
-	}
-	if step.Kind == v1.ActionEvict {
-		return withBody(http.MethodPost, kube.PathOf(step.Target)+"/eviction", "application/json", evictionOf(step.Target, &options)), nil
-	}
-	return withBody(http.MethodDelete, kube.PathOf(step.Target), "application/json", options), nil
+	return options
 }
 
-// evictionOf names no version, so the server takes it for its own: v1beta1 before Kubernetes 1.22.
-func evictionOf(pod v1.ObjectRef, options *metav1.DeleteOptions) *policyv1.Eviction {
-	return &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
+func deleteRequest(d draft) (kube.Request, error) {
+	return withBody(http.MethodDelete, kube.PathOf(d.step.Target), "application/json", d.deleteOptions()), nil
+}
+
+func forceDeleteRequest(d draft) (kube.Request, error) {
+	options := d.deleteOptions()
+	options.GracePeriodSeconds = ptr.To[int64](0)
+	return withBody(http.MethodDelete, kube.PathOf(d.step.Target), "application/json", options), nil
+}
+
+// evictRequest names no version, so the server takes it for its own: v1beta1 before Kubernetes 1.22.
+func evictRequest(d draft) (kube.Request, error) {
+	pod := d.step.Target
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: d.deleteOptions()}
+	return withBody(http.MethodPost, kube.PathOf(pod)+"/eviction", "application/json", eviction), nil
 }
 
 // finalizeRequest sends back the fresh object, whose resourceVersion makes the PUT conditional.
-func finalizeRequest(step v1.Action, namespace *unstructured.Unstructured) (kube.Request, error) {
-	finalizers := verify.SpecFinalizers(namespace)
-	index := slices.Index(finalizers, step.Finalizer)
-	if index < 0 {
-		return kube.Request{}, errAlreadyDone
-	}
-	changed := namespace.DeepCopy()
+func finalizeRequest(d draft) (kube.Request, error) {
+	finalizers := verify.SpecFinalizers(d.object)
+	index := slices.Index(finalizers, d.step.Finalizer)
+	changed := d.object.DeepCopy()
 	err := unstructured.SetNestedStringSlice(changed.Object, slices.Delete(finalizers, index, index+1), "spec", "finalizers")
-	return withBody(http.MethodPut, kube.PathOf(step.Target)+"/finalize", "application/json", changed), err
+	return withBody(http.MethodPut, kube.PathOf(d.step.Target)+"/finalize", "application/json", changed), err
 }
 
-func removeFinalizer(changes *patch, finalizer string) error {
-	finalizers := changes.object.GetFinalizers()
-	if !slices.Contains(finalizers, finalizer) {
-		return errAlreadyDone
-	}
-	for index, name := range slices.Backward(finalizers) { // a list may name it twice
-		if name == finalizer {
+func (d draft) asPatch() kube.Request {
+	return withBody(http.MethodPatch, kube.PathOf(d.step.Target), "application/json-patch+json", d.changes.operations)
+}
+
+func removeFinalizerRequest(d draft) (kube.Request, error) {
+	for index, name := range slices.Backward(d.object.GetFinalizers()) { // a list may name it twice
+		if name == d.step.Finalizer {
 			pointer := "/metadata/finalizers/" + strconv.Itoa(index)
-			changes.add("test", pointer, fieldpath.JSON(finalizer))
-			changes.add("remove", pointer, nil)
+			d.changes.add("test", pointer, fieldpath.JSON(name))
+			d.changes.add("remove", pointer, nil)
 		}
 	}
-	return nil
+	return d.asPatch(), nil
+}
+
+func patchRequest(d draft) (kube.Request, error) {
+	err := d.changes.replace(d.step.Field, d.step.From, d.step.To)
+	return d.asPatch(), err
+}
+
+func nudgeRequest(d draft) (kube.Request, error) {
+	d.changes.annotate(action.NudgeAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
+	return d.asPatch(), nil
+}
+
+// otherRelaxations returns the object's notes on fields other than this one.
+func otherRelaxations(object *unstructured.Unstructured, field string) (others []action.Relaxation, isNoted bool, err error) {
+	notes, err := action.Relaxations(object.GetAnnotations()[action.RelaxedAnnotation])
+	others = slices.DeleteFunc(slices.Clone(notes), func(note action.Relaxation) bool { return note.Field == field })
+	return others, len(others) < len(notes), err
+}
+
+func relaxRequest(d draft) (kube.Request, error) {
+	step, changes := d.step, d.changes
+	others, _, err := otherRelaxations(d.object, step.Field)
+	if err != nil {
+		return kube.Request{}, err
+	}
+	// A value that somebody else relaxed is not ours to restore, so it is an error here.
+	if err := changes.expect(step.Field, step.From); err != nil {
+		return kube.Request{}, err
+	}
+	changes.add("replace", changes.find(step.Field).Pointer, step.To)
+	notes := append(others, action.Relaxation{Field: step.Field, Was: step.From, Now: step.To})
+	changes.annotate(action.RelaxedAnnotation, string(fieldpath.JSON(notes)))
+	return d.asPatch(), nil
+}
+
+// restoreRequest leaves a field alone that somebody else has set since, and then only drops the note.
+func restoreRequest(d draft) (kube.Request, error) {
+	step, changes := d.step, d.changes
+	others, isNoted, _ := otherRelaxations(d.object, step.Field) // a damaged note must not keep the field relaxed
+	if hasOldValue(step, d.object) {
+		if err := changes.replace(step.Field, step.From, step.To); err != nil {
+			return kube.Request{}, err
+		}
+	}
+	switch {
+	case isNoted && len(others) == 0:
+		changes.annotate(action.RelaxedAnnotation, "")
+	case isNoted:
+		changes.annotate(action.RelaxedAnnotation, string(fieldpath.JSON(others)))
+	}
+	return d.asPatch(), nil
 }

@@ -9,18 +9,17 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
 const (
 	// settleTime is how long API servers may take to notice a preparation.
 	settleTime = 15 * time.Second
-	// controllerTime bounds all waiting for controllers in one run, and with
-	// that the time for which anything stays relaxed.
-	controllerTime = 90 * time.Second
 	// guardedTime is what a step gets that neither Ctrl-C nor --timeout may stop.
 	guardedTime  = 30 * time.Second
 	pollInterval = 500 * time.Millisecond
@@ -32,18 +31,18 @@ type run struct {
 	steps     []v1.Action
 	journal   Recorder
 	settledAt time.Time
-	waitUntil time.Time
+	waiting   waitBudget
 }
 
 // Run carries out the steps in order, and notes each one's result in it. After
 // a failure or an interrupt, it runs only the steps that restore.
 func (e *Executor) Run(ctx context.Context, steps []v1.Action, journal Recorder, progress func(string)) error {
-	r := &run{Executor: e, steps: steps, journal: journal}
+	r := &run{Executor: e, steps: steps, journal: journal, waiting: newWaitBudget(steps)}
 	var failures error
 	for index := range steps {
 		step := &steps[index]
 		// Preparations belong together: a namespace that is created is also deleted.
-		finishesPreparing := step.Stage == v1.StagePrepare && index > 0
+		finishesPreparing := step.Stage == v1.StagePrepare && index > 0 && steps[index-1].Stage == v1.StagePrepare
 		if failures == nil && ctx.Err() != nil && !finishesPreparing {
 			failures = context.Cause(ctx)
 		}
@@ -87,21 +86,23 @@ func (r *run) attempt(ctx context.Context, index int) (v1.Result, error) {
 	if step.Stage == v1.StagePrepare {
 		defer func() { r.settledAt = time.Now().Add(settleTime) }()
 	}
-	for isUnsure := false; ; {
-		result, err := r.once(ctx, index)
+	defer r.waiting.endStep()
+	var result v1.Result
+	var err error
+	isUnsure := false
+	interrupted := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		result, err = r.once(ctx, index)
 		// A later failure does not show that an unanswered write was lost.
-		if isUnsure = isUnsure || result == v1.ResultUnknown; isUnsure && err != nil {
+		isUnsure = isUnsure || result == v1.ResultUnknown
+		if isUnsure && err != nil {
 			result = v1.ResultUnknown
 		}
-		if err == nil || !r.mayYetSucceed(step, result, err) {
-			return result, err
-		}
-		select {
-		case <-ctx.Done():
-			return result, fmt.Errorf("%w (%w)", err, context.Cause(ctx))
-		case <-time.After(pollInterval):
-		}
+		return err == nil || !r.mayYetSucceed(index, result, err), nil
+	})
+	if interrupted != nil {
+		return result, fmt.Errorf("%w (%w)", err, context.Cause(ctx))
 	}
+	return result, err
 }
 
 var errNotYet = errors.New("its controller has not got there")
@@ -109,32 +110,39 @@ var errNotYet = errors.New("its controller has not got there")
 func (r *run) once(ctx context.Context, index int) (v1.Result, error) {
 	step := r.steps[index]
 	announce := func(prior json.RawMessage) error { return r.journal.Announce(index, prior) }
-	if step.Etcd != nil {
+	switch action.TraitsOf(step.Kind).Store {
+	case action.NoStore:
+		if !r.IsDone(ctx, step) {
+			return v1.ResultFailed, errNotYet
+		}
+		return v1.ResultDone, nil
+	case action.Etcd:
 		result, detail, err := r.performOnEtcd(ctx, step, announce)
 		r.steps[index].Detail = detail
 		return result, err
-	}
-	if step.Kind != v1.ActionAwait {
+	default:
 		return r.perform(ctx, step, announce)
 	}
-	if holds, _ := verify.Holds(ctx, r.newSource(), v1.Check{Object: step.Target, State: step.Until, Finalizer: step.Finalizer}); !holds {
-		return v1.ResultFailed, errNotYet
-	}
-	return v1.ResultDone, nil
 }
 
-func (r *run) mayYetSucceed(step v1.Action, result v1.Result, err error) bool {
+func (r *run) mayYetSucceed(index int, result v1.Result, err error) bool {
+	step := r.steps[index]
+	awaitsBudget := step.Kind == v1.ActionEvict && source.StatusCode(err) == http.StatusTooManyRequests
+	awaitsMark := step.Stage == v1.StageFollowUp && errors.Is(err, errNotDeleting)
 	switch {
 	case step.Kind == v1.ActionRestore:
 		return !source.IsForbidden(err) // it is idempotent, and must get through
-	case errors.Is(err, errNotYet), step.Kind == v1.ActionEvict && source.StatusCode(err) == http.StatusTooManyRequests,
-		errors.Is(err, errNotDeleting) && step.Stage == v1.StageFollowUp:
-		if r.waitUntil.IsZero() {
-			r.waitUntil = time.Now().Add(controllerTime)
-		}
-		return time.Now().Before(r.waitUntil)
+	case errors.Is(err, errNotYet), awaitsBudget, awaitsMark:
+		return r.waiting.allows(action.Timeout(step), r.isRelaxedAt(index))
 	default:
 		isUnsettled := source.IsWebhookFailure(err) || source.IsAbsent(err)
 		return result == v1.ResultFailed && isUnsettled && time.Now().Before(r.settledAt)
 	}
+}
+
+// isRelaxedAt reports whether a later step has something to restore, which a killed run may have relaxed.
+func (r *run) isRelaxedAt(index int) bool {
+	return slices.ContainsFunc(r.steps[index:], func(step v1.Action) bool {
+		return step.Kind == v1.ActionRestore && r.isDue(step, false)
+	})
 }
