@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -18,20 +19,23 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-// lately is how long a kubelet's event counts as a sign that its machine still runs.
-const lately = 10 * time.Minute
+const (
+	// lately is how long a kubelet's event counts as a sign that its machine still runs.
+	lately = 10 * time.Minute
+	// farewell is how long after its Node's deletion a machine that is being shut down may still be heard.
+	farewell = 30 * time.Second
+)
 
-// deleted explains a Node that is gone. Its Lease went with it, so the signs
-// of life that remain are its kubelet's events.
+// deleted explains a Node that is gone.
 func (d *diagnoser) deleted(ctx context.Context, m *machine) []v1.Finding {
 	var findings []v1.Finding
 	ref, held := m.ref(), m.heldPods()
-	lastWord := d.lastWord(ctx, m)
-	if lastWord != nil && d.Source.Now().Sub(source.EventTime(lastWord)) < nodes.HeartbeatTerm {
-		m.isSilent = false
-	}
-	if m.isStray = m.pulse.IsAlive || lastWord != nil; m.isStray {
-		findings = append(findings, d.stillRunning(m, lastWord))
+	heard := d.listen(ctx, m)
+	recentSigns, lastingSigns := heard.recentSigns(), heard.signsOfOutlivingNode()
+	m.isSilent = m.isSilent && len(recentSigns) == 0
+	m.isStray = len(lastingSigns) > 0
+	if m.isStray {
+		findings = append(findings, stillRunning(m, lastingSigns))
 	}
 	if len(held) == 0 {
 		return findings
@@ -47,64 +51,132 @@ func (d *diagnoser) deleted(ctx context.Context, m *machine) []v1.Finding {
 		Remedies: []v1.Remedy{{Name: remedyWait, Summary: "let Kubernetes collect them", Verify: goneChecks(held)}},
 		Advice:   "Next time, drain a Node before deleting it.",
 	}
+	if !m.isStray {
+		finding.Evidence = append(finding.Evidence, recentSigns...)
+	}
 	if m.isSilent {
 		finding.Remedies = append(finding.Remedies, v1.Remedy{Name: remedyReleasePods, Summary: "delete its pods now", Automatic: true, Risks: nodeIsOff, Actions: forceDeletes(held)})
 	}
 	return append(findings, finding)
 }
 
-// lastWord is the kubelet's latest event since its Node's deletion, if that is recent.
-func (d *diagnoser) lastWord(ctx context.Context, m *machine) *corev1.Event {
-	latest := d.kubeletEvents.Get(func() map[string]*corev1.Event {
+// hearing is what has been heard from the kubelet of a deleted Node. It answers two questions with different
+// burdens of proof: any recent sign keeps the machine from counting as off, but last words do not show that it still runs.
+type hearing struct {
+	*machine
+	now time.Time
+	// event is the kubelet's latest, and liveLease its Lease if that has not run out. Either may be nil.
+	event     *corev1.Event
+	liveLease *coordinationv1.Lease
+	// timeToRegister is how long a kubelet that has just started may be without a Node.
+	timeToRegister time.Duration
+}
+
+func (d *diagnoser) listen(ctx context.Context, m *machine) hearing {
+	heard := hearing{machine: m, now: d.Source.Now(), event: d.latestKubeletEvent(ctx, m)}
+	if d.Scope.Name == "" {
+		heard.timeToRegister = d.MinAge
+	}
+	if m.pulse.IsAlive {
+		lease, err := source.Get[coordinationv1.Lease](ctx, d.Source, source.Leases.Named(corev1.NamespaceNodeLease, m.name))
+		if !source.IsAbsent(err) && !d.Gaps.Add("the Lease of node/"+m.name, err) {
+			heard.liveLease = lease
+		}
+	}
+	return heard
+}
+
+func (d *diagnoser) latestKubeletEvent(ctx context.Context, m *machine) *corev1.Event {
+	return d.kubeletEvents.Get(func() map[string]*corev1.Event {
 		byHost := map[string]*corev1.Event{}
 		d.Events.Each(ctx, events.Selection{Source: "kubelet"}, func(event *corev1.Event) {
 			byHost[event.Source.Host] = later(byHost[event.Source.Host], event)
 		})
 		return byHost
 	})[m.name]
-	if latest == nil || !d.outlivesNode(m, latest) {
-		return nil
-	}
-	return latest
 }
 
-func (d *diagnoser) outlivesNode(m *machine, event *corev1.Event) bool {
-	// A machine that is being shut down says its last words around the deletion.
-	const farewell = 30 * time.Second
-	now, said := d.Source.Now(), source.EventTime(event)
-	switch {
-	case now.Sub(said) > lately:
+// recentSigns are the reasons why the machine cannot count as off yet.
+func (h hearing) recentSigns() []string {
+	var signs []string
+	if h.pulse.IsAlive {
+		signs = append(signs, h.pulse.Evidence)
+	}
+	if h.event != nil && h.now.Sub(source.EventTime(h.event)) < nodes.HeartbeatTerm {
+		signs = append(signs, h.quoteEvent())
+	}
+	return signs
+}
+
+// signsOfOutlivingNode show that the kubelet runs without its Node. The deletion's own event comes seconds late,
+// and only dates what is said well after it. So its arrival neither adds a sign nor takes one away.
+func (h hearing) signsOfOutlivingNode() []string {
+	var signs []string
+	if h.leaseOutlivesNode() {
+		signs = append(signs, h.pulse.Evidence)
+	}
+	if h.eventOutlivesNode() {
+		signs = append(signs, h.quoteEvent())
+	}
+	return signs
+}
+
+func (h hearing) leaseOutlivesNode() bool {
+	if h.liveLease == nil {
 		return false
-	case m.removal != nil:
-		return said.After(source.EventTime(m.removal).Add(farewell))
-	case d.Scope.Name == "" && now.Sub(event.FirstTimestamp.Time) < d.MinAge:
-		return false // it may be about to register
+	}
+	// A Lease that the Node owns is there for a moment after any deletion, until the garbage collector takes it.
+	renewed, _ := nodes.Renewal(h.liveLease)
+	return len(h.liveLease.OwnerReferences) == 0 || h.isAfterFarewell(renewed)
+}
+
+func (h hearing) eventOutlivesNode() bool {
+	if h.event == nil {
+		return false
+	}
+	said := source.EventTime(h.event)
+	switch {
+	case h.now.Sub(said) > lately:
+		return false
+	case h.isAfterFarewell(said):
+		return true
+	case h.now.Sub(h.event.FirstTimestamp.Time) < h.timeToRegister:
+		return false
 	default:
-		// The deletion's event has expired, or is seconds away. Each attempt to register repeats these reports.
-		return (event.Reason == "Starting" || strings.HasPrefix(event.Reason, "NodeHas")) && (m.failure == nil || said.After(source.EventTime(m.failure)))
+		// Each attempt to register repeats these reports, and a machine that shuts down does not end on one.
+		isRegistering := h.event.Reason == "Starting" || strings.HasPrefix(h.event.Reason, "NodeHas")
+		return isRegistering && isAfter(said, h.failure) && isAfter(said, h.disowning)
 	}
 }
 
-func (d *diagnoser) stillRunning(m *machine, lastWord *corev1.Event) v1.Finding {
+func (h hearing) isAfterFarewell(moment time.Time) bool {
+	return h.removal != nil && moment.After(source.EventTime(h.removal).Add(farewell))
+}
+
+// isAfter is also true if there was no such event.
+func isAfter(moment time.Time, event *corev1.Event) bool {
+	return event == nil || moment.After(source.EventTime(event))
+}
+
+func (h hearing) quoteEvent() string {
+	said := source.EventTime(h.event)
+	when := text.Age(h.now, said) + " ago"
+	if h.isAfterFarewell(said) {
+		when = text.Age(said, source.EventTime(h.removal)) + " after the deletion"
+	}
+	return text.Clip(fmt.Sprintf("%s, its kubelet reported %s: %s", when, h.event.Reason, h.event.Message))
+}
+
+func stillRunning(m *machine, signs []string) v1.Finding {
 	finding := v1.Finding{
 		ID: model.ID("alive", m.ref()), Code: v1.CodeNodeDeletedButAlive, Severity: v1.SeverityWarning, Confidence: v1.Likely, Subject: m.ref(),
 		Summary:  text.Name(m.ref()) + " has been deleted while its machine still runs",
+		Evidence: append(signs, "its static pods go on running, and a kubelet registers only when it starts"),
 		Remedies: afterDeletion(),
-	}
-	if m.pulse.IsAlive {
-		finding.Evidence = []string{m.pulse.Evidence}
-	}
-	if lastWord != nil {
-		when := text.Age(d.Source.Now(), source.EventTime(lastWord)) + " ago"
-		if m.removal != nil {
-			when = text.Age(source.EventTime(lastWord), source.EventTime(m.removal)) + " after the deletion"
-		}
-		finding.Evidence = append(finding.Evidence, text.Clip(fmt.Sprintf("%s, its kubelet reported %s: %s", when, lastWord.Reason, lastWord.Message)))
 	}
 	if m.removal == nil {
 		finding.Summary = "the machine " + m.name + " runs a kubelet, and has no Node"
 	}
-	finding.Evidence = append(finding.Evidence, "its static pods go on running, and a kubelet registers only when it starts")
 	return finding
 }
 
