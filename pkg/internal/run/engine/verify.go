@@ -135,18 +135,26 @@ func (r *repairer) await(ctx context.Context) {
 		}
 	}
 	awaited = r.withoutBlocked(distinct(awaited), r.report.Findings, treated)
+	pending := slices.Clone(awaited)
 	nextLook := time.Now().Add(lookInterval)
 	// Many checks take many requests, so they are made less often.
-	interval := wait.DelayFunc(func() time.Duration { return pollInterval * time.Duration(1+len(awaited)/8) })
+	interval := wait.DelayFunc(func() time.Duration { return pollInterval * time.Duration(1+len(pending)/8) })
 	_ = interval.Until(ctx, true, true, func(ctx context.Context) (bool, error) { // verify tells what is left
-		awaited = verify.Pending(ctx, r.newSource(), awaited)
-		if len(awaited) == 0 {
+		wereAllAsked := len(pending) == len(awaited)
+		pending = verify.Pending(ctx, r.newSource(), pending)
+		if len(pending) == 0 && !wereAllAsked {
+			// One that held earlier may have rested on a status that its controller had not updated yet.
+			pending = verify.Pending(ctx, r.newSource(), awaited)
+		}
+		if len(pending) == 0 {
 			return true, nil
 		}
-		r.Progress(fmt.Sprintf("Waiting for %s", text.Place(awaited[0].Object)))
+		r.Progress(fmt.Sprintf("Waiting for %s", text.Place(pending[0].Object)))
 		if time.Now().After(nextLook) {
 			if now, _, err := r.diagnose(ctx, true); err == nil {
-				awaited = r.withoutBlocked(awaited, slices.DeleteFunc(now.Findings, r.isAtWork), treated)
+				obstacles := slices.DeleteFunc(now.Findings, r.isAtWork)
+				awaited = r.withoutBlocked(awaited, obstacles, treated)
+				pending = r.withoutBlocked(pending, obstacles, treated)
 			}
 			nextLook = time.Now().Add(lookInterval)
 		}
