@@ -35,11 +35,11 @@ type discovered struct {
 // Types implements source.Source.
 func (c *Capture) Types(ctx context.Context) (*source.Types, error) {
 	found := c.discovery.Get(func() discovered {
-		var stored storedTypes
-		if err := c.ask(&stored, func(origin *Origin) (any, error) { return discover(ctx, origin.Source) }, "discovery"); err != nil {
+		var kept storedTypes
+		if err := c.ask(&kept, func(origin *Origin) (any, error) { return discover(ctx, origin.Source) }, "discovery"); err != nil {
 			return discovered{err: err}
 		}
-		return discovered{types: stored.types()}
+		return discovered{types: kept.types()}
 	})
 	return found.types, found.err
 }

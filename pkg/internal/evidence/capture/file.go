@@ -57,8 +57,8 @@ func (c *Capture) Write(to io.Writer) error {
 	for _, resource := range slices.SortedFunc(maps.Keys(c.lists), func(a, b schema.GroupVersionResource) int { return cmp.Compare(a.String(), b.String()) }) {
 		for _, l := range c.lists[resource] {
 			records = append(records, record{List: l})
-			for _, o := range l.objects {
-				records = append(records, record{Object: o.content})
+			for _, content := range l.objects.All() {
+				records = append(records, record{Object: content})
 			}
 		}
 	}

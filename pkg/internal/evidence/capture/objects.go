@@ -9,12 +9,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/stored"
 )
 
 // question is a list as it was asked for.
@@ -48,56 +47,11 @@ type list struct {
 	question
 	Failure *failure `json:"failure,omitempty"`
 
-	objects []*object
-	byName  map[[2]string]*object
-}
-
-type object struct {
-	content json.RawMessage
-	labels  labels.Set
-	fields  fields.Set
-}
-
-// selectable has the fields that selectors name. Only pods and events have more than metadata.
-type selectable struct {
-	Metadata struct {
-		Name, Namespace string
-		Labels          labels.Set
-	}
+	objects stored.Objects
 }
 
 func (l *list) add(content json.RawMessage) error {
-	var plain selectable
-	if err := json.Unmarshal(content, &plain); err != nil {
-		return err
-	}
-	o := &object{content, plain.Metadata.Labels, fields.Set{"metadata.name": plain.Metadata.Name, "metadata.namespace": plain.Metadata.Namespace}}
-	var more struct {
-		Spec                             struct{ NodeName, ServiceAccountName string }
-		InvolvedObject                   struct{ Kind, Namespace, Name, UID string }
-		Source                           struct{ Component string }
-		Reason, Type, ReportingComponent string
-	}
-	switch l.resource() {
-	case source.Pods.GroupVersionResource:
-		if err := json.Unmarshal(content, &more); err != nil {
-			return err
-		}
-		o.fields["spec.nodeName"], o.fields["spec.serviceAccountName"] = more.Spec.NodeName, more.Spec.ServiceAccountName
-	case source.Events.GroupVersionResource:
-		if err := json.Unmarshal(content, &more); err != nil {
-			return err
-		}
-		about := more.InvolvedObject
-		o.fields["involvedObject.kind"], o.fields["involvedObject.namespace"] = about.Kind, about.Namespace
-		o.fields["involvedObject.name"], o.fields["involvedObject.uid"] = about.Name, about.UID
-		o.fields["reason"], o.fields["type"], o.fields["source"] = more.Reason, more.Type, cmp.Or(more.Source.Component, more.ReportingComponent)
-	}
-	if l.byName == nil {
-		l.byName = map[[2]string]*object{}
-	}
-	l.objects, l.byName[[2]string{plain.Metadata.Namespace, plain.Metadata.Name}] = append(l.objects, o), o
-	return nil
+	return l.objects.Add(l.resource().GroupResource(), content)
 }
 
 func (c *Capture) keep(l *list) {
@@ -142,42 +96,21 @@ func (c *Capture) List(ctx context.Context, query source.Query, visit func(sourc
 	} else if found == nil {
 		found = c.takeList(ctx, query)
 	}
-	selected, err := found.selection(q)
+	selected, err := found.selection(query)
 	if err != nil {
 		return err
 	}
-	for _, o := range selected {
-		if err := visit(func(into any) error { return json.Unmarshal(o.content, into) }); err != nil {
-			return err
-		}
+	if err := stored.Visit(selected, visit); err != nil {
+		return err
 	}
 	return found.Failure.err()
 }
 
-func (l *list) selection(q question) (selected []*object, err error) {
-	if l.question == q {
-		return l.objects, nil
+func (l *list) selection(query source.Query) ([]json.RawMessage, error) {
+	if l.question == questionOf(query) {
+		return l.objects.All(), nil
 	}
-	byLabels, err := labels.Parse(q.Labels)
-	if err != nil {
-		return nil, err
-	}
-	byFields, err := fields.ParseSelector(q.Fields)
-	if err != nil {
-		return nil, err
-	}
-	for _, requirement := range byFields.Requirements() {
-		if len(l.objects) > 0 && !l.objects[0].fields.Has(requirement.Field) {
-			return nil, fmt.Errorf("a selection by %s is %w", requirement.Field, source.ErrNotCaptured)
-		}
-	}
-	for _, o := range l.objects {
-		isInside := q.Namespace == "" || q.Namespace == o.fields["metadata.namespace"]
-		if isInside && byLabels.Matches(o.labels) && byFields.Matches(o.fields) && (q.Limit == 0 || len(selected) < q.Limit) {
-			selected = append(selected, o)
-		}
-	}
-	return selected, nil
+	return l.objects.Select(query)
 }
 
 // hasOnlyMetadata is true of the types whose content is never fetched in bulk.
@@ -188,12 +121,12 @@ func (c *Capture) Get(ctx context.Context, ref v1.ObjectRef, into any) error {
 	of := source.TypeOf(ref)
 	q := questionOf(source.Query{Type: of, Namespace: ref.Namespace})
 	if all := c.whole(q); all != nil {
-		found := all.byName[[2]string{ref.Namespace, ref.Name}]
+		found := all.objects.Named(ref.Namespace, ref.Name)
 		if found == nil {
 			return apierrors.NewNotFound(of.GroupResource(), ref.Name)
 		}
 		if _, wantsMetadata := into.(metav1.Object); !hasOnlyMetadata(of) || (wantsMetadata && !isTyped(into)) {
-			return json.Unmarshal(found.content, into)
+			return json.Unmarshal(found, into)
 		}
 	}
 	key := []string{"get", ref.APIVersion, ref.Resource, ref.Namespace, ref.Name}

@@ -136,7 +136,7 @@ func (c *Capture) takeLog(ctx context.Context, query source.LogQuery) (string, e
 func (c *Capture) Contents() (objects int, logged []string) {
 	for _, ofOneType := range c.lists {
 		for _, l := range ofOneType {
-			objects += len(l.objects)
+			objects += len(l.objects.All())
 		}
 	}
 	for question, answer := range c.answers {

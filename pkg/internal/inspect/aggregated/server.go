@@ -109,7 +109,7 @@ func (q *failure) serverLog(ctx context.Context) logscan.Summary {
 		for _, pod := range pods[:min(len(pods), 1)] {
 			for _, status := range pod.Status.ContainerStatuses {
 				query := source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: status.Name, Previous: status.State.Waiting != nil}
-				summary, _ := logscan.Read(ctx, q.Source, query)
+				summary, _ := logscan.Read(ctx, source.Optional(q.Source), query)
 				merged.Clues = append(merged.Clues, summary.Clues...)
 			}
 		}

@@ -1,0 +1,156 @@
+package casetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/undo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+)
+
+// checkDeclared fails on a code or a remedy that the definition does not declare.
+func checkDeclared(t *testing.T, definition *diagnosis.Definition, report v1.Report) {
+	t.Helper()
+	for _, finding := range report.Findings {
+		codes := lists.Filter(definition.AllCodes(), func(code model.Code) bool { return code.Name == finding.Code })
+		if len(codes) == 0 {
+			t.Errorf("the code %s is not declared", finding.Code)
+			continue
+		}
+		offers := slices.Clone(definition.AnyCode)
+		for _, code := range codes {
+			offers = append(offers, code.Remedies...)
+		}
+		for _, remedy := range finding.Remedies {
+			// A remedy may do less than it is declared to, and never more.
+			if !slices.ContainsFunc(offers, func(offer model.Offer) bool { return offer.Remedy == remedy.Name && offer.Mode >= modeOf(remedy) }) {
+				t.Errorf("the code %s does not declare the remedy %s, or not as one that does this much", finding.Code, remedy.Name)
+			}
+		}
+	}
+}
+
+func modeOf(remedy v1.Remedy) model.Mode {
+	switch {
+	case !plan.CanRun(remedy):
+		return model.ModeByHand
+	case remedy.Automatic:
+		return model.ModeAutomatic
+	default:
+		return model.ModeIfNamed
+	}
+}
+
+// checkForbidden runs the command again with each of its reads forbidden.
+// Knowing less must never make it healthy, nor make a write easier to come by.
+func (r *runner) checkForbidden(args []string, whole result) {
+	r.t.Helper()
+	for _, read := range slices.Sorted(maps.Keys(whole.transcript.reads)) {
+		partial := r.run(args, read).report
+		isNewlyAbsent := partial.Outcome == v1.OutcomeAbsent && whole.report.Outcome != v1.OutcomeAbsent
+		if partial.Outcome == v1.OutcomeHealthy || isNewlyAbsent {
+			r.t.Errorf("%v is %s although it may not %s", args, partial.Outcome, read)
+		}
+		if partial.Outcome == v1.OutcomeError {
+			continue
+		}
+		for _, finding := range partial.Findings {
+			for _, remedy := range finding.Remedies {
+				if gained := gain(whole.report.Findings, remedy); gained != "" {
+					r.t.Errorf("%v gains the remedy %s of %s if it may not %s: %s", args, remedy.Name, finding.Code, read, gained)
+				}
+			}
+		}
+	}
+}
+
+// gain names a write of the remedy that the earlier findings offer only under more risks, only by name, or not at all.
+func gain(earlier []v1.Finding, remedy v1.Remedy) string {
+	isAsEasy := func(other v1.Remedy, write v1.Action) bool {
+		return (other.Automatic || !remedy.Automatic) && len(risk.Missing(other.Risks, remedy.Risks)) == 0 &&
+			slices.ContainsFunc(other.Actions, func(step v1.Action) bool { return action.Key(step) == action.Key(write) })
+	}
+	for _, write := range remedy.Actions {
+		wasOffered := slices.ContainsFunc(earlier, func(finding v1.Finding) bool {
+			return slices.ContainsFunc(finding.Remedies, func(other v1.Remedy) bool { return isAsEasy(other, write) })
+		})
+		if !wasOffered && !action.IsIncidental(write) {
+			return fmt.Sprintf("%s, with the risks %v", write.Summary, remedy.Risks)
+		}
+	}
+	return ""
+}
+
+// checkCapture runs the command again on a capture of the case. The findings
+// must be the same, unless the capture says what it lacks. That goes into the golden report.
+func (r *runner) checkCapture(args []string, live v1.Report) string {
+	r.t.Helper()
+	scope := live.Scope
+	readsMore := scope.Offline || len(scope.EtcdEndpoints) > 0 || len(scope.OtherContexts) > 0 || scope.Command == undo.Name
+	if readsMore || slices.Contains(args, "--apply") {
+		return ""
+	}
+	if r.capture == "" {
+		r.capture = "case-capture.gz"
+		if taken := r.run([]string{"capture", r.capture}, "").report; taken.Outcome != v1.OutcomeSaved {
+			r.t.Fatalf("no capture was saved: %s", taken.Message)
+		}
+	}
+	replayed := r.run(append(slices.Clone(args), "--from", r.capture), "").report
+	want, got := essence(live), essence(replayed)
+	if slices.EqualFunc(want, got, isSameButForOmissions) {
+		return ""
+	}
+	var lacking []string
+	for _, gap := range replayed.Gaps {
+		if gap.Reason == v1.GapNotCaptured {
+			lacking = append(lacking, gap.What)
+		}
+	}
+	if len(lacking) == 0 {
+		r.t.Errorf("%v differs through a capture, which names no gap (- live, + capture):\n%s", args, cmp.Diff(want, got))
+	}
+	return fmt.Sprintf("# a capture is %s, and lacks %s\n", replayed.Outcome, strings.Join(lacking, "; "))
+}
+
+// essence is the outcome and the findings as lines, without what only a run on a cluster chooses and rehearses.
+func essence(report v1.Report) []string {
+	var findings []v1.Finding
+	_ = json.Unmarshal(fieldpath.JSON(report.Findings), &findings) // a copy
+	for i := range findings {
+		findings[i].Next = ""
+		for k := range findings[i].Remedies {
+			remedy := &findings[i].Remedies[k]
+			remedy.Chosen = false
+			for n := range remedy.Actions {
+				remedy.Actions[n].Rehearsal, remedy.Actions[n].Detail = "", ""
+			}
+		}
+	}
+	lines, _ := json.MarshalIndent(findings, "", " ")
+	return append([]string{string(report.Outcome)}, strings.Split(string(lines), "\n")...)
+}
+
+// isSameButForOmissions lets a capture's line show that a value was taken out.
+func isSameButForOmissions(live, captured string) bool {
+	if !strings.Contains(captured, redact.Omitted) {
+		return live == captured
+	}
+	pattern := strings.ReplaceAll(regexp.QuoteMeta(captured), regexp.QuoteMeta(redact.Omitted), ".*")
+	return regexp.MustCompile("^" + pattern + "$").MatchString(live)
+}

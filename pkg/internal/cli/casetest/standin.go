@@ -1,0 +1,107 @@
+package casetest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/app"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd/podexec"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/execute"
+)
+
+// standIn is the clusters of a case, for one command. It implements fix.StandIn.
+type standIn struct {
+	clusters   map[string]*cluster
+	transcript *transcript
+}
+
+func (s standIn) view(context string) view { return view{s.clusters[context], context, s.transcript} }
+
+func (s standIn) Connect(context, namespace string) (*app.Session, error) {
+	if s.clusters[context] == nil {
+		return nil, fmt.Errorf("context %q does not exist", context)
+	}
+	seen := s.view(context)
+	return &app.Session{Cluster: seen, Context: cmp.Or(context, "case"), User: "case", Namespace: cmp.Or(namespace, seen.Namespace, "default")}, nil
+}
+
+func (s standIn) Server() execute.Server { return server{s.view("")} }
+
+func (s standIn) Etcd(endpoints []string) etcd.Client { return members{s.view(""), endpoints} }
+
+var errWrite = errors.New("a case takes no writes: test those on a cluster")
+
+// server takes the real executor's rehearsals. They pass, unless "METHOD PATH" has an answer.
+type server struct{ view }
+
+// NewSource keeps the executor's own reads out of the transcript: they are not the diagnosis's.
+func (s server) NewSource() source.Source { return view{s.cluster, "", newTranscript("")} }
+
+func (s server) Send(_ context.Context, request kube.Request) (*kube.Response, error) {
+	isReview := strings.HasSuffix(request.Path, "reviews")
+	if !isReview && !request.Query.Has("dryRun") {
+		s.transcript.note(s.transcript.unanswered, errWrite.Error())
+		return nil, errWrite
+	}
+	found, _ := s.canned(request.Method + " " + request.Path)
+	if found.err() != nil {
+		return nil, found.err()
+	}
+	body := found.Value
+	if body == nil {
+		body = []byte(`{"status": {"allowed": true}}`)
+	}
+	return &kube.Response{Body: io.NopCloser(bytes.NewReader(body))}, nil
+}
+
+// members answers for etcd. A question that times out is one that a member was silent on.
+type members struct {
+	view
+	endpoints []string
+}
+
+func (m members) ask(into any, question string, wider ...string) error {
+	err := m.view.ask(into, question, wider...)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return &etcd.SilenceError{Detail: err.Error()}
+	}
+	return err
+}
+
+func (m members) Endpoints() []string { return m.endpoints }
+
+func (m members) Members(_ context.Context, route etcd.Route) (listing etcd.Listing, err error) {
+	err = m.ask(&listing, "etcd members through "+route.Key(), "etcd members")
+	return listing, err
+}
+
+func (m members) Status(_ context.Context, route etcd.Route, address string) (status etcd.Status, err error) {
+	err = m.ask(&status, "etcd status of "+address+" through "+route.Key(), "etcd status of "+address)
+	return status, err
+}
+
+func (m members) Room(_ context.Context, route etcd.Route, _ int64) (room int64, err error) {
+	err = m.ask(&room, "etcd room at "+route.Key(), "etcd room")
+	return room, err
+}
+
+func (members) SnapshotPlace(route etcd.Route) string {
+	if route.Pod == nil {
+		return "the state folder on this machine"
+	}
+	return podexec.Client{}.SnapshotPlace(route)
+}
+
+func (members) Snapshot(context.Context, etcd.Route, etcd.Status, etcd.ID) (string, error) {
+	return "", errWrite
+}
+
+func (members) Remove(context.Context, etcd.Route, etcd.ID) error { return errWrite }

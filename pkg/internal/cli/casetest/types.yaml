@@ -1,0 +1,35 @@
+# The built-in types that every case serves, as Kubernetes 1.34 lists them.
+- {versions: [v1], resource: configmaps, kind: ConfigMap, short: [cm]}
+- {versions: [v1], resource: endpoints, kind: Endpoints, short: [ep]}
+- {versions: [v1], resource: events, kind: Event, short: [ev]}
+- {versions: [v1], resource: namespaces, kind: Namespace, clusterWide: true, short: [ns]}
+- {versions: [v1], resource: nodes, kind: Node, clusterWide: true, short: ["no"]}
+- {versions: [v1], resource: persistentvolumeclaims, kind: PersistentVolumeClaim, short: [pvc]}
+- {versions: [v1], resource: persistentvolumes, kind: PersistentVolume, clusterWide: true, short: [pv]}
+- {versions: [v1], resource: pods, kind: Pod, short: [po]}
+- {versions: [v1], resource: replicationcontrollers, kind: ReplicationController, short: [rc]}
+- {versions: [v1], resource: secrets, kind: Secret}
+- {versions: [v1], resource: serviceaccounts, kind: ServiceAccount, short: [sa]}
+- {versions: [v1], resource: services, kind: Service, short: [svc]}
+- {group: apiregistration.k8s.io, versions: [v1], resource: apiservices, kind: APIService, clusterWide: true}
+- {group: apps, versions: [v1], resource: controllerrevisions, kind: ControllerRevision}
+- {group: apps, versions: [v1], resource: daemonsets, kind: DaemonSet, short: [ds]}
+- {group: apps, versions: [v1], resource: deployments, kind: Deployment, short: [deploy]}
+- {group: apps, versions: [v1], resource: replicasets, kind: ReplicaSet, short: [rs]}
+- {group: apps, versions: [v1], resource: statefulsets, kind: StatefulSet, short: [sts]}
+- {group: autoscaling, versions: [v2, v1], resource: horizontalpodautoscalers, kind: HorizontalPodAutoscaler, short: [hpa]}
+- {group: batch, versions: [v1], resource: cronjobs, kind: CronJob, short: [cj]}
+- {group: batch, versions: [v1], resource: jobs, kind: Job}
+- {group: networking.k8s.io, versions: [v1], resource: networkpolicies, kind: NetworkPolicy, short: [netpol]}
+- {group: policy, versions: [v1], resource: poddisruptionbudgets, kind: PodDisruptionBudget, short: [pdb]}
+- {group: rbac.authorization.k8s.io, versions: [v1], resource: clusterrolebindings, kind: ClusterRoleBinding, clusterWide: true}
+- {group: rbac.authorization.k8s.io, versions: [v1], resource: clusterroles, kind: ClusterRole, clusterWide: true}
+- {group: rbac.authorization.k8s.io, versions: [v1], resource: rolebindings, kind: RoleBinding}
+- {group: rbac.authorization.k8s.io, versions: [v1], resource: roles, kind: Role}
+- {group: storage.k8s.io, versions: [v1], resource: volumeattachments, kind: VolumeAttachment, clusterWide: true}
+- {group: admissionregistration.k8s.io, versions: [v1], resource: mutatingwebhookconfigurations, kind: MutatingWebhookConfiguration, clusterWide: true}
+- {group: admissionregistration.k8s.io, versions: [v1], resource: validatingadmissionpolicies, kind: ValidatingAdmissionPolicy, clusterWide: true}
+- {group: admissionregistration.k8s.io, versions: [v1], resource: validatingwebhookconfigurations, kind: ValidatingWebhookConfiguration, clusterWide: true}
+- {group: apiextensions.k8s.io, versions: [v1], resource: customresourcedefinitions, kind: CustomResourceDefinition, clusterWide: true, short: [crd, crds]}
+- {group: coordination.k8s.io, versions: [v1], resource: leases, kind: Lease}
+- {group: discovery.k8s.io, versions: [v1], resource: endpointslices, kind: EndpointSlice}

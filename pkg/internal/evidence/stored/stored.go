@@ -1,0 +1,130 @@
+// Package stored keeps objects in memory, and selects among them as an API server would.
+package stored
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+)
+
+// Objects are of one type. The zero value has none.
+type Objects struct {
+	all    []*object
+	byName map[types.NamespacedName]*object
+}
+
+type object struct {
+	content json.RawMessage
+	labels  labels.Set
+	fields  fields.Set
+}
+
+// Add takes an object's JSON.
+func (o *Objects) Add(of schema.GroupResource, content json.RawMessage) error {
+	var plain struct {
+		Metadata struct {
+			Name, Namespace string
+			Labels          labels.Set
+		}
+	}
+	if err := json.Unmarshal(content, &plain); err != nil {
+		return err
+	}
+	meta := plain.Metadata
+	added := &object{content, meta.Labels, fields.Set{"metadata.name": meta.Name, "metadata.namespace": meta.Namespace}}
+	if err := added.addOwnFields(of); err != nil {
+		return err
+	}
+	if o.byName == nil {
+		o.byName = map[types.NamespacedName]*object{}
+	}
+	o.all = append(o.all, added)
+	o.byName[types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}] = added
+	return nil
+}
+
+// addOwnFields adds the fields that selectors name. Only pods and events have more than metadata.
+func (o *object) addOwnFields(of schema.GroupResource) error {
+	switch of {
+	case source.Pods.GroupResource():
+		var pod struct {
+			Spec struct{ NodeName, ServiceAccountName string }
+		}
+		if err := json.Unmarshal(o.content, &pod); err != nil {
+			return err
+		}
+		o.fields["spec.nodeName"], o.fields["spec.serviceAccountName"] = pod.Spec.NodeName, pod.Spec.ServiceAccountName
+	case source.Events.GroupResource():
+		var event struct {
+			InvolvedObject                   struct{ Kind, Namespace, Name, UID string }
+			Source                           struct{ Component string }
+			Reason, Type, ReportingComponent string
+		}
+		if err := json.Unmarshal(o.content, &event); err != nil {
+			return err
+		}
+		about := event.InvolvedObject
+		o.fields["involvedObject.kind"], o.fields["involvedObject.namespace"] = about.Kind, about.Namespace
+		o.fields["involvedObject.name"], o.fields["involvedObject.uid"] = about.Name, about.UID
+		o.fields["reason"], o.fields["type"] = event.Reason, event.Type
+		o.fields["source"] = cmp.Or(event.Source.Component, event.ReportingComponent)
+	}
+	return nil
+}
+
+// All are in the order in which they were added.
+func (o *Objects) All() []json.RawMessage {
+	return lists.Map(o.all, func(each *object) json.RawMessage { return each.content })
+}
+
+// Named is nil if there is no such object.
+func (o *Objects) Named(namespace, name string) json.RawMessage {
+	if found := o.byName[types.NamespacedName{Namespace: namespace, Name: name}]; found != nil {
+		return found.content
+	}
+	return nil
+}
+
+// Select applies the query's namespace, selectors and limit.
+func (o *Objects) Select(query source.Query) ([]json.RawMessage, error) {
+	byLabels, err := labels.Parse(query.Labels)
+	if err != nil {
+		return nil, err
+	}
+	byFields, err := fields.ParseSelector(query.Fields)
+	if err != nil {
+		return nil, err
+	}
+	for _, requirement := range byFields.Requirements() {
+		if len(o.all) > 0 && !o.all[0].fields.Has(requirement.Field) {
+			return nil, fmt.Errorf("a selection by %s is %w", requirement.Field, source.ErrNotCaptured)
+		}
+	}
+	var selected []json.RawMessage
+	for _, each := range o.all {
+		isInside := query.Namespace == "" || !query.Type.Namespaced || query.Namespace == each.fields["metadata.namespace"]
+		hasRoom := query.Limit == 0 || len(selected) < query.Limit
+		if isInside && hasRoom && byLabels.Matches(each.labels) && byFields.Matches(each.fields) {
+			selected = append(selected, each.content)
+		}
+	}
+	return selected, nil
+}
+
+// Visit hands the objects to the visitor of source.Source's List.
+func Visit(objects []json.RawMessage, visit func(source.Decode) error) error {
+	for _, content := range objects {
+		if err := visit(func(into any) error { return json.Unmarshal(content, into) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
