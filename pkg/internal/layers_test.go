@@ -154,3 +154,19 @@ func TestOnlyTheExecutorWrites(t *testing.T) {
 		t.Error("the pattern does not even match the executor")
 	}
 }
+
+func TestTheCourseOfARunNamesNoCodeAndNoCommand(t *testing.T) {
+	particular := regexp.MustCompile(`v1\.Code[A-Z]\w*|Scope\.Command [!=]=|scope\.Command [!=]=`)
+	sources(t, func(packageName, file string) {
+		if !matches(`run/(engine|triage|plan|execute)|cli/(render|guide)`, packageName) {
+			return
+		}
+		content, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if found := particular.Find(content); found != nil {
+			t.Errorf("%s has %s: say it in the code's declaration, or in the definition", file, found)
+		}
+	})
+}

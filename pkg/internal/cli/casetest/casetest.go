@@ -80,7 +80,9 @@ func runCase(t *testing.T, path string, definition *diagnosis.Definition) (findi
 			t.Errorf("%s: the case has no answer to: %s", section.Name, question)
 		}
 		if shown.report.Outcome != v1.OutcomeError {
-			checkDeclared(t, definition, shown.report)
+			for _, fault := range undeclared(definition, shown.report) {
+				t.Errorf("%s: %s", section.Name, fault)
+			}
 			r.checkForbidden(args, shown)
 			got += r.checkCapture(args, shown.report)
 		}

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -23,13 +22,12 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
 
-// checkDeclared fails on a code or a remedy that the definition does not declare.
-func checkDeclared(t *testing.T, definition *diagnosis.Definition, report v1.Report) {
-	t.Helper()
+// undeclared lists the codes and remedies of the report that the definition does not declare.
+func undeclared(definition *diagnosis.Definition, report v1.Report) (faults []string) {
 	for _, finding := range report.Findings {
 		codes := lists.Filter(definition.AllCodes(), func(code model.Code) bool { return code.Name == finding.Code })
 		if len(codes) == 0 {
-			t.Errorf("the code %s is not declared", finding.Code)
+			faults = append(faults, fmt.Sprintf("the code %s is not declared", finding.Code))
 			continue
 		}
 		offers := slices.Clone(definition.AnyCode)
@@ -39,10 +37,11 @@ func checkDeclared(t *testing.T, definition *diagnosis.Definition, report v1.Rep
 		for _, remedy := range finding.Remedies {
 			// A remedy may do less than it is declared to, and never more.
 			if !slices.ContainsFunc(offers, func(offer model.Offer) bool { return offer.Remedy == remedy.Name && offer.Mode >= modeOf(remedy) }) {
-				t.Errorf("the code %s does not declare the remedy %s, or not as one that does this much", finding.Code, remedy.Name)
+				faults = append(faults, fmt.Sprintf("the code %s does not declare the remedy %s, or not as one that does this much", finding.Code, remedy.Name))
 			}
 		}
 	}
+	return faults
 }
 
 func modeOf(remedy v1.Remedy) model.Mode {
@@ -57,26 +56,29 @@ func modeOf(remedy v1.Remedy) model.Mode {
 }
 
 // checkForbidden runs the command again with each of its reads forbidden.
-// Knowing less must never make it healthy, nor make a write easier to come by.
 func (r *runner) checkForbidden(args []string, whole result) {
 	r.t.Helper()
 	for _, read := range slices.Sorted(maps.Keys(whole.transcript.reads)) {
-		partial := r.run(args, read).report
-		isNewlyAbsent := partial.Outcome == v1.OutcomeAbsent && whole.report.Outcome != v1.OutcomeAbsent
-		if partial.Outcome == v1.OutcomeHealthy || isNewlyAbsent {
-			r.t.Errorf("%v is %s although it may not %s", args, partial.Outcome, read)
+		for _, fault := range overreach(whole.report, r.run(args, read).report) {
+			r.t.Errorf("if %v may not %s, %s", args, read, fault)
 		}
-		if partial.Outcome == v1.OutcomeError {
-			continue
-		}
-		for _, finding := range partial.Findings {
-			for _, remedy := range finding.Remedies {
-				if gained := gain(whole.report.Findings, remedy); gained != "" {
-					r.t.Errorf("%v gains the remedy %s of %s if it may not %s: %s", args, remedy.Name, finding.Code, read, gained)
-				}
+	}
+}
+
+// overreach lists what a report claims or offers although it could read less than the whole one.
+func overreach(whole, partial v1.Report) (faults []string) {
+	isNewlyAbsent := partial.Outcome == v1.OutcomeAbsent && whole.Outcome != v1.OutcomeAbsent
+	if partial.Outcome == v1.OutcomeHealthy || isNewlyAbsent {
+		faults = append(faults, "it is "+string(partial.Outcome))
+	}
+	for _, finding := range partial.Findings {
+		for _, remedy := range finding.Remedies {
+			if gained := gain(whole.Findings, remedy); gained != "" {
+				faults = append(faults, fmt.Sprintf("%s gains the remedy %s: %s", finding.Code, remedy.Name, gained))
 			}
 		}
 	}
+	return faults
 }
 
 // gain names a write of the remedy that the earlier findings offer only under more risks, only by name, or not at all.
@@ -112,9 +114,17 @@ func (r *runner) checkCapture(args []string, live v1.Report) string {
 		}
 	}
 	replayed := r.run(append(slices.Clone(args), "--from", r.capture), "").report
+	note, err := compareCapture(live, replayed)
+	if err != nil {
+		r.t.Errorf("%v: %v", args, err)
+	}
+	return note
+}
+
+func compareCapture(live, replayed v1.Report) (note string, err error) {
 	want, got := essence(live), essence(replayed)
 	if slices.EqualFunc(want, got, isSameButForOmissions) {
-		return ""
+		return "", nil
 	}
 	var lacking []string
 	for _, gap := range replayed.Gaps {
@@ -123,9 +133,9 @@ func (r *runner) checkCapture(args []string, live v1.Report) string {
 		}
 	}
 	if len(lacking) == 0 {
-		r.t.Errorf("%v differs through a capture, which names no gap (- live, + capture):\n%s", args, cmp.Diff(want, got))
+		return "", fmt.Errorf("it differs through a capture, which names no gap (- live, + capture):\n%s", cmp.Diff(want, got))
 	}
-	return fmt.Sprintf("# a capture is %s, and lacks %s\n", replayed.Outcome, strings.Join(lacking, "; "))
+	return fmt.Sprintf("# a capture is %s, and lacks %s\n", replayed.Outcome, strings.Join(lacking, "; ")), nil
 }
 
 // essence is the outcome and the findings as lines, without what only a run on a cluster chooses and rehearses.

@@ -81,6 +81,7 @@ func (r *runner) reports(archive *txtar.Archive) (string, map[string]bool) {
 
 // minimal drops ever smaller runs of items, for as long as what is left is enough.
 func minimal[T any](items []T, isEnough func([]T) bool) []T {
+	before := len(items)
 	for size := len(items); size > 0; size /= 2 {
 		for start := 0; start < len(items); {
 			fewer := slices.Concat(items[:start], items[min(start+size, len(items)):])
@@ -90,6 +91,9 @@ func minimal[T any](items []T, isEnough func([]T) bool) []T {
 				start += size
 			}
 		}
+	}
+	if len(items) < before { // an item may have been needed only for one that has gone since
+		return minimal(items, isEnough)
 	}
 	return items
 }

@@ -141,8 +141,8 @@ func (g *Gatherer) read(ctx context.Context, wanted read) {
 	case source.Type{}:
 		g.get(ctx, wanted.object, at)
 	case source.Events:
-		kind := strings.ToLower(strings.TrimPrefix(query.Fields, byInvolvedKind))
-		isRead := g.readEvents(ctx, query, "events about "+kind+"s in "+query.Namespace)
+		_, kind, _ := strings.Cut(query.Fields, "=")
+		isRead := g.readEvents(ctx, query, "events about "+strings.ToLower(kind)+"s in "+query.Namespace)
 		if isRead && query.Namespace == metav1.NamespaceDefault {
 			g.Evidence.SetHasNodeEvents()
 		}

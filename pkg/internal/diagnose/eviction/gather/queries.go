@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 )
@@ -32,17 +33,15 @@ func podsOf(target facts.Target) source.Query {
 // eventsOf selects the events in the target's namespace. One list costs the
 // server less than a selected one for each object, as it has no index for them.
 func eventsOf(target facts.Target) source.Query {
-	return source.Query{Type: source.Events, Namespace: target.Namespace}
+	return events.Selection{Namespace: target.Namespace}.Query()
 }
-
-const byInvolvedKind = "involvedObject.kind="
 
 // nodeEventsOf selects the events about nodes, unless eventsOf covers them.
 func nodeEventsOf(target facts.Target) []source.Query {
 	all := []source.Query{
-		{Type: source.Events, Namespace: metav1.NamespaceDefault, Fields: byInvolvedKind + "Node"},
-		{Type: source.Events, Namespace: metav1.NamespaceSystem, Fields: byInvolvedKind + "Node"},
-		{Type: source.Events, Namespace: metav1.NamespaceSystem, Fields: byInvolvedKind + "ConfigMap"},
+		events.Selection{Namespace: metav1.NamespaceDefault, Kind: "Node"}.Query(),
+		events.Selection{Namespace: metav1.NamespaceSystem, Kind: "Node"}.Query(),
+		events.Selection{Namespace: metav1.NamespaceSystem, Kind: "ConfigMap"}.Query(),
 	}
 	return slices.DeleteFunc(all, func(query source.Query) bool { return target.CoversNamespace(query.Namespace) })
 }
