@@ -99,7 +99,12 @@ func (a *admin) awaitLeaseExpired(node string) {
 func (a *admin) awaitDeletionNoticed(node string) {
 	a.Helper()
 	a.await("get lease -n kube-node-lease "+node+" --ignore-not-found", "")
-	a.awaitMatch("get events -o name --field-selector reason=RemovingNode,involvedObject.name="+node, ".+")
+	a.awaitEvent(node, "RemovingNode")
+}
+
+func (a *admin) awaitEvent(object, reason string) {
+	a.Helper()
+	a.awaitMatch("get events -o name --field-selector involvedObject.name="+object+",reason="+reason, ".+")
 }
 
 // workload runs the script on the Nodes that have a label of its name. The machine's /var/lib/flags is in it as /flags.
@@ -247,21 +252,22 @@ func badNode(a *admin, number int) {
 }
 
 func deletedWhileRunning(a *admin) {
+	// Its kubelet has just reported starting this pod. That counts before and after the controllers notice the deletion.
+	a.apply(fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: newest}, spec: {nodeName: host5, terminationGracePeriodSeconds: 1, containers: [{name: app, image: %q}]}}", lab.Busybox))
+	a.awaitEvent("newest", "Started")
 	a.do("delete node host5")
-	// All that its kubelet has said so far could be the last words of a machine that was shut down.
 	ask := func() {
 		a.Helper()
-		a.fix("node host5", v1.OutcomeProblems, v1.CodeNodeDeletedWithPods).
+		a.fix("node host5", v1.OutcomeProblems, v1.CodeNodeDeletedWithPods, v1.CodeNodeDeletedButAlive).offers(v1.CodeNodeDeletedWithPods, "wait").
 			says("node/host5 has been deleted, and is still the node of", "deleting a Node drains nothing")
 	}
 	ask()
 	a.awaitDeletionNoticed("host5")
 	ask()
 
-	// Kubernetes collects its pods about a minute later. The kubelet then reports stopping them, and that shows it alive.
-	pod := a.do("get pods -l app=older -o jsonpath={.items[0].metadata.name}")
+	// Kubernetes collects its pods about a minute later. The kubelet then reports stopping them, which cannot be last words.
 	a.await("get pods -A -o name --field-selector spec.nodeName=host5", "")
-	a.awaitMatch("get events -o name --field-selector reason=Killing,involvedObject.name="+pod, ".+")
+	a.awaitEvent("newest", "Killing")
 	log := " --from " + filepath.Join(a.Logs(5), "kubelet.log")
 	a.fix("node host5"+log, v1.OutcomeProblems, v1.CodeNodeDeletedButAlive, v1.CodeNodeCannotRegister).says("a kubelet registers only when it starts", "kubelet.log:")
 	// The remedy that it prints.
@@ -272,7 +278,7 @@ func deletedWhileRunning(a *admin) {
 
 // This retires a control-plane host, and finds it still listed afterwards. It also
 // covers etcdctl 3.4 in a pod, the Eviction API in beta, and a Kubernetes that ignores the taint.
-func TestEtcdMember_Node_Crashloop_OnKubeadmWithClusterStatus(t *testing.T) {
+func TestEtcdMember_Node_Crashloop_ARetiredHostAndATooNewAddOn(t *testing.T) {
 	a := adminOf(t, lab.KubeadmForTest(t, withClusterStatus))
 	if !t.Run("a second control plane joins", func(t *testing.T) { adminOf(t, a.Kubeadm).grow(2) }) {
 		return

@@ -60,22 +60,21 @@ func (d *diagnoser) deleted(ctx context.Context, m *machine) []v1.Finding {
 	return append(findings, finding)
 }
 
-// hearing is what has been heard from the kubelet of a deleted Node. It answers two questions with different
-// burdens of proof: any recent sign keeps the machine from counting as off, but last words do not show that it still runs.
+// hearing is what has been heard from the kubelet of a deleted Node.
 type hearing struct {
 	*machine
 	now time.Time
 	// event is the kubelet's latest, and liveLease its Lease if that has not run out. Either may be nil.
 	event     *corev1.Event
 	liveLease *coordinationv1.Lease
-	// timeToRegister is how long a kubelet that has just started may be without a Node.
-	timeToRegister time.Duration
+	// grace is how long a scan passes over a new event: its machine may be about to register, or to shut down.
+	grace time.Duration
 }
 
 func (d *diagnoser) listen(ctx context.Context, m *machine) hearing {
 	heard := hearing{machine: m, now: d.Source.Now(), event: d.latestKubeletEvent(ctx, m)}
 	if d.Scope.Name == "" {
-		heard.timeToRegister = d.MinAge
+		heard.grace = d.MinAge
 	}
 	if m.pulse.IsAlive {
 		lease, err := source.Get[coordinationv1.Lease](ctx, d.Source, source.Leases.Named(corev1.NamespaceNodeLease, m.name))
@@ -102,14 +101,14 @@ func (h hearing) recentSigns() []string {
 	if h.pulse.IsAlive {
 		signs = append(signs, h.pulse.Evidence)
 	}
-	if h.event != nil && h.now.Sub(source.EventTime(h.event)) < nodes.HeartbeatTerm {
+	if h.isRecent(h.event) {
 		signs = append(signs, h.quoteEvent())
 	}
 	return signs
 }
 
-// signsOfOutlivingNode show that the kubelet runs without its Node. The deletion's own event comes seconds late,
-// and only dates what is said well after it. So its arrival neither adds a sign nor takes one away.
+// signsOfOutlivingNode show that the kubelet runs without its Node. The deletion's own event comes
+// seconds late, so its arrival must neither add a sign nor take one away.
 func (h hearing) signsOfOutlivingNode() []string {
 	var signs []string
 	if h.leaseOutlivesNode() {
@@ -140,13 +139,21 @@ func (h hearing) eventOutlivesNode() bool {
 		return false
 	case h.isAfterFarewell(said):
 		return true
-	case h.now.Sub(h.event.FirstTimestamp.Time) < h.timeToRegister:
+	case h.now.Sub(h.event.FirstTimestamp.Time) < h.grace:
 		return false
+	case h.isRecent(h.event):
+		return true
+	case h.removal != nil && !h.isRecent(h.removal):
+		return false // it has been silent since its last words
 	default:
-		// Each attempt to register repeats these reports, and a machine that shuts down does not end on one.
-		isRegistering := h.event.Reason == "Starting" || strings.HasPrefix(h.event.Reason, "NodeHas")
-		return isRegistering && isAfter(said, h.failure) && isAfter(said, h.disowning)
+		// A kubelet without a Node repeats these reports, but soon only every few minutes.
+		lacksNode := h.event.Reason == "Starting" || strings.HasPrefix(h.event.Reason, "NodeHas")
+		return lacksNode && isAfter(said, h.failure) && isAfter(said, h.disowning)
 	}
+}
+
+func (h hearing) isRecent(event *corev1.Event) bool {
+	return event != nil && h.now.Sub(source.EventTime(event)) < nodes.HeartbeatTerm
 }
 
 func (h hearing) isAfterFarewell(moment time.Time) bool {

@@ -29,7 +29,7 @@ type kubeletCase struct {
 	name                      string
 	event, failure, disowning *corev1.Event
 	lease                     *coordinationv1.Lease
-	timeToRegister            time.Duration
+	grace                     time.Duration
 
 	mayBeOn, stillRuns bool
 }
@@ -37,7 +37,7 @@ type kubeletCase struct {
 func (c kubeletCase) check(t *testing.T, removal *corev1.Event) {
 	t.Helper()
 	m := &machine{removal: removal, failure: c.failure, disowning: c.disowning, pulse: nodes.Pulse{IsAlive: c.lease != nil}}
-	heard := hearing{machine: m, now: askedAt, event: c.event, liveLease: c.lease, timeToRegister: c.timeToRegister}
+	heard := hearing{machine: m, now: askedAt, event: c.event, liveLease: c.lease, grace: c.grace}
 	mayBeOn, stillRuns := len(heard.recentSigns()) > 0, len(heard.signsOfOutlivingNode()) > 0
 	if mayBeOn != c.mayBeOn || stillRuns != c.stillRuns {
 		t.Errorf("%s (the deletion's event is there: %t): may be on is %t, and still runs is %t", c.name, removal != nil, mayBeOn, stillRuns)
@@ -49,12 +49,13 @@ var ownedByNode = metav1.OwnerReference{Kind: "Node"}
 func TestTheArrivalOfTheDeletionsEventChangesNoAnswer(t *testing.T) {
 	for _, c := range []kubeletCase{
 		{name: "nothing heard"},
-		{name: "stopped a pod just now", event: eventAged("Killing", 5*time.Second), mayBeOn: true},
+		{name: "stopped a pod just now", event: eventAged("Killing", 5*time.Second), mayBeOn: true, stillRuns: true},
+		{name: "misses its Node just now", event: eventAged("NodeHasSufficientPID", time.Second), mayBeOn: true, stillRuns: true},
 		{name: "stopped a pod a minute ago", event: eventAged("Killing", time.Minute)},
 		{name: "its Lease is not collected yet", lease: leaseAged(5*time.Second, ownedByNode), mayBeOn: true},
 		{name: "its Lease has no owner", lease: leaseAged(5 * time.Second), mayBeOn: true, stillRuns: true},
 		{name: "started just now", event: eventAged("Starting", 5*time.Second), mayBeOn: true, stillRuns: true},
-		{name: "started just now, in a scan", event: eventAged("Starting", 5*time.Second), timeToRegister: 2 * time.Minute, mayBeOn: true},
+		{name: "started just now, in a scan", event: eventAged("Starting", 5*time.Second), grace: 2 * time.Minute, mayBeOn: true},
 		{name: "tried to register", event: eventAged("NodeHasSufficientPID", 3*time.Minute), stillRuns: true},
 		{name: "tried to register long ago", event: eventAged("NodeHasSufficientPID", 11*time.Minute)},
 		{name: "started, and fell silent", event: eventAged("Starting", 3*time.Minute), failure: eventAged("NodeNotReady", time.Minute)},
@@ -66,11 +67,12 @@ func TestTheArrivalOfTheDeletionsEventChangesNoAnswer(t *testing.T) {
 	}
 }
 
-func TestOnlyWordsWellAfterTheDeletionShowThatAMachineStillRuns(t *testing.T) {
+func TestLastWordsStopCountingOnceAMachineStaysSilent(t *testing.T) {
 	for _, c := range []kubeletCase{
 		{name: "last words", event: eventAged("Shutdown", 100*time.Second)},
+		{name: "missed its Node, and was powered off", event: eventAged("NodeHasSufficientPID", 110*time.Second)},
 		{name: "stopped its collected pods", event: eventAged("Killing", time.Minute), stillRuns: true},
-		{name: "reports a crash, in a scan", event: eventAged("BackOff", time.Second), timeToRegister: 2 * time.Minute, mayBeOn: true, stillRuns: true},
+		{name: "reports a crash, in a scan", event: eventAged("BackOff", time.Second), grace: 2 * time.Minute, mayBeOn: true, stillRuns: true},
 		{name: "renews a Lease that nothing collects", lease: leaseAged(time.Second, ownedByNode), mayBeOn: true, stillRuns: true},
 	} {
 		c.check(t, eventAged("RemovingNode", 2*time.Minute))
