@@ -25,7 +25,7 @@ type scenario struct {
 	run  func(*operator)
 }
 
-func TestNode_OnAControlPlane(t *testing.T) {
+func TestNode_Undo_SilentDeletedAndBadNodes(t *testing.T) {
 	// It scans the whole cluster, so it runs first and cleans up.
 	scan := scenario{"nothing wrong", "nothing-wrong", noNodeIsWrong}
 	named := []scenario{
@@ -52,7 +52,7 @@ func TestNode_OnAControlPlane(t *testing.T) {
 	}
 }
 
-func TestEtcdMember_BesideAControlPlane(t *testing.T) {
+func TestEtcdMember_Undo_MembersWithNodesAndOwners(t *testing.T) {
 	// These scan the whole cluster, so they take turns and clean up.
 	scenarios := []scenario{
 		{"etcd that cannot be seen", "unseen", unseenEtcd},

@@ -129,7 +129,7 @@ func restored(t *testing.T, release, snapshot, key string) string {
 	return p.ctl("get", key, "--print-value-only")
 }
 
-func TestEtcdMember_OnPlainEtcd(t *testing.T) {
+func TestEtcdMember_MembershipFaultsWithoutKubernetes(t *testing.T) {
 	run := func(release string, scenarios map[string]func(*testing.T, string)) {
 		for name, scenario := range scenarios {
 			t.Run(release+"/"+name, func(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package machines_test runs `fix etcd-member` and `fix node`, through kubectl, on real clusters.
+// Package machines_test runs the diagnoses of machines and of etcd, through kubectl, on real clusters.
 package machines_test
 
 import (

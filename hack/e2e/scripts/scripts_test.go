@@ -11,6 +11,8 @@ import (
 	"context"
 	"flag"
 	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
@@ -31,6 +33,19 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	m.Run()
+}
+
+func TestEveryScriptIsInAFolderThatIsRun(t *testing.T) {
+	needs := []string{"scans-cluster", "own-namespace", "breaks-cluster", "needs-kubelet"}
+	all := scripts("*", "*")
+	if len(all) == 0 {
+		t.Error("there are no scripts")
+	}
+	for _, script := range all {
+		if !slices.Contains(needs, filepath.Base(filepath.Dir(script))) {
+			t.Errorf("%s is in none of the folders %q", script, needs)
+		}
+	}
 }
 
 func TestFinalizers_Undo_StuckDeletions(t *testing.T) {
