@@ -23,8 +23,8 @@ func (p *plugin) captureCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "capture FILE",
 		Short: "Save the evidence, for a ticket or a post-mortem",
-		Long: `Saves one compressed file, from which every command gives the same findings with
---from FILE, and no cluster. It holds no Secret values, and of environments,
+		Long: `Saves one compressed file, which every command reads with --from FILE in place of
+the cluster. It holds no Secret values, and of environments,
 arguments and annotations only the few that a diagnosis reads. Of failing pods
 it holds a few lines of log, unless you give --no-logs.`,
 		Example: "  kubectl fix capture incident.gz\n  kubectl fix --from incident.gz",
