@@ -4,12 +4,11 @@ package awscluster
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
+	"errors"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
@@ -47,17 +46,18 @@ type Nodes struct {
 // Nodes reads them.
 func (c *Cluster) Nodes(ctx context.Context) Nodes {
 	return c.nodes.Get(func() Nodes {
-		found, regions, names := Nodes{ByInstance: map[string]string{}}, map[string]bool{}, map[string]bool{}
-		found.IsComplete = !c.Gaps.Add("nodes", source.Each(ctx, c.From, source.Query{Type: source.Nodes}, func(node *corev1.Node) {
-			found.ByInstance[aws.InstanceIn(node.Spec.ProviderID)] = node.Name
-			regions[aws.RegionOf(node.Spec.ProviderID)], names[node.Labels["alpha.eksctl.io/cluster-name"]] = true, true
-		}))
-		delete(found.ByInstance, "")
-		delete(regions, "")
-		delete(names, "")
-		if found.ClusterNames = slices.Sorted(maps.Keys(names)); len(regions) == 1 {
-			found.Region = slices.Collect(maps.Keys(regions))[0]
-		}
+		found := Nodes{ByInstance: map[string]string{}}
+		regions, names := sets.New[string](), sets.New[string]()
+		err := source.Each(ctx, c.From, source.Query{Type: source.Nodes}, func(node *corev1.Node) {
+			if instance := aws.InstanceIn(node.Spec.ProviderID); instance != "" {
+				found.ByInstance[instance] = node.Name
+			}
+			regions.Insert(aws.RegionOf(node.Spec.ProviderID))
+			names.Insert(node.Labels["alpha.eksctl.io/cluster-name"])
+		})
+		found.IsComplete = !c.Gaps.Add("nodes", err)
+		found.Region = sole(sets.List(regions.Delete("")))
+		found.ClusterNames = sets.List(names.Delete(""))
 		return found
 	})
 }
@@ -95,11 +95,15 @@ func (c *Cluster) Issuer(ctx context.Context) string {
 			}
 		}
 	}
+	reason := v1.GapUndecidable
+	if errors.Is(err, source.ErrNotCaptured) {
+		reason = v1.GapNotCaptured
+	}
 	why := "the API server names none that AWS could reach"
 	if err != nil {
 		why = text.Clip(err.Error())
 	}
-	c.Gaps.Note(v1.Gap{What: "the cluster's OIDC issuer", Reason: v1.GapUndecidable, Detail: fmt.Sprintf("%s; with the right --cluster-name, EKS can tell it", why)})
+	c.Gaps.Note(v1.Gap{What: "the cluster's OIDC issuer", Reason: reason, Detail: why + "; with the right --cluster-name, EKS can tell it"})
 	return ""
 }
 
@@ -108,14 +112,21 @@ func (c *Cluster) Name(ctx context.Context) string {
 	if name := cmp.Or(c.GivenName, sole(c.Nodes(ctx).ClusterNames)); name != "" {
 		return name
 	}
-	issuer, _ := c.ServedIssuer(ctx)
+	issuer, err := c.ServedIssuer(ctx)
+	if len(c.AWS.Readers) > 0 && !source.IsAbsent(err) { // without AWS, it tells no name
+		c.Gaps.Add("the cluster's OIDC issuer, which tells its name in EKS", err)
+	}
 	if issuer == "" {
 		return ""
 	}
-	// Each caller says what it lacks for want of a name, so this read leaves no gap of its own.
-	clusters := c.AWS.Evidence(&source.Gaps{}).Clusters(ctx, c.Place(ctx), "").Value
-	matching := lists.Filter(clusters, func(cluster aws.Cluster) bool { return cluster.Identity.OIDC.Issuer == issuer })
-	return sole(lists.Unique(lists.Map(matching, func(cluster aws.Cluster) string { return cluster.Name })))
+	// Each caller says what it lacks without a name, so this read leaves no gap of its own.
+	var names []string
+	for _, cluster := range c.AWS.Evidence(&source.Gaps{}).Clusters(ctx, c.Place(ctx), "").Value {
+		if cluster.Identity.OIDC.Issuer == issuer {
+			names = append(names, cluster.Name)
+		}
+	}
+	return sole(lists.Unique(names))
 }
 
 func sole(names []string) string {

@@ -82,6 +82,8 @@ type Spec struct {
 
 func (s Spec) String() string { return specPrefix + s.Selector.String() }
 
+func (s Spec) flag() string { return "--" + DiscoveryFlag + "=" + s.String() }
+
 func parseSelector(tags string) (selector Selector) {
 	for item := range strings.SplitSeq(tags, ",") {
 		key, value, _ := strings.Cut(item, "=")
@@ -104,7 +106,8 @@ func (f Flags) Discovery(as *version.Version) Discovery {
 	for _, each := range f.settings(DiscoveryFlag) {
 		spec := Spec{Selector: parseSelector(strings.TrimPrefix(each.value, specPrefix)), setting: each}
 		for _, word := range f.words[each.index+1:] {
-			if name, _ := ClusterIn(parseSelector(strings.TrimSpace(word))[0]); strings.HasPrefix(word, "-") || (name == "" && !strings.HasSuffix(each.value, ",")) {
+			name, _ := ClusterIn(parseSelector(strings.TrimSpace(word))[0])
+			if strings.HasPrefix(word, "-") || (name == "" && !strings.HasSuffix(each.value, ",")) {
 				break
 			}
 			spec.strays = append(spec.strays, word)
@@ -120,7 +123,7 @@ func (f Flags) Discovery(as *version.Version) Discovery {
 
 // String is the flags, as they were written or would have to be.
 func (d Discovery) String() string {
-	words := lists.Map(d.Specs, func(spec Spec) string { return "--" + DiscoveryFlag + "=" + spec.String() })
+	words := lists.Map(d.Specs, Spec.flag)
 	return strings.Join(append(words, lists.Map(d.Named, func(name string) string { return "--nodes=...:" + name })...), " ")
 }
 
@@ -203,7 +206,8 @@ func (d Discovery) Mended() Discovery {
 	return d.Edited(func(spec Spec) (mended Selector) {
 		_, tags, _ := strings.Cut(strings.Trim(spec.value, `"' `), "=")
 		for _, tag := range parseSelector(strings.Join(append([]string{tags}, spec.strays...), ",")) {
-			if tag = (aws.Tag{Key: strings.TrimSpace(tag.Key), Value: strings.TrimSpace(tag.Value)}); tag.Key != "" && !strings.ContainsAny(tag.Key, "<>{}") {
+			tag.Key, tag.Value = strings.TrimSpace(tag.Key), strings.TrimSpace(tag.Value)
+			if tag.Key != "" && !strings.ContainsAny(tag.Key, "<>{}") {
 				mended = append(mended, tag)
 			}
 		}
@@ -222,5 +226,6 @@ func (d Discovery) Edited(edit func(Spec) Selector) Discovery {
 
 // IsValid reports whether the autoscaler would start with the selectors as they are now.
 func (d Discovery) IsValid() bool {
-	return len(Flags{words: lists.Map(d.Specs, func(spec Spec) string { return "--" + DiscoveryFlag + "=" + spec.String() })}.Discovery(d.version).Faults()) == 0
+	reread := Flags{words: lists.Map(d.Specs, Spec.flag)}.Discovery(d.version)
+	return len(reread.Faults()) == 0
 }

@@ -48,7 +48,8 @@ func containerIn(spec *corev1.PodSpec) (corev1.Container, bool) {
 }
 
 func isAutoscaler(w workload.Workload) bool {
-	return slices.Contains(w.Programs, addon.Autoscaler) || slices.ContainsFunc(w.Images, func(image string) bool { return addon.NameOf(image) == addon.Autoscaler })
+	return slices.Contains(w.Programs, addon.Autoscaler) ||
+		slices.ContainsFunc(w.Images, func(image string) bool { return addon.NameOf(image) == addon.Autoscaler })
 }
 
 // Find looks everywhere. For a user who may not, it tries kube-system and the given namespace.
@@ -58,13 +59,10 @@ func Find(ctx context.Context, from source.Source, inventory *workload.Inventory
 		all, _ = inventory.Loose(ctx, source.Query{Namespace: metav1.NamespaceSystem}) // such as a static pod
 	}
 	refs := lists.Map(lists.Filter(all, isAutoscaler), func(w workload.Workload) v1.ObjectRef { return w.Ref })
-	for _, in := range lists.Unique([]string{metav1.NamespaceSystem, cmp.Or(namespace, metav1.NamespaceSystem)}) {
-		if !isComplete { // which is a gap already
-			_ = source.Each(ctx, source.Optional(from), source.Query{Type: source.Deployments, Namespace: in}, func(deployment *appsv1.Deployment) {
-				if _, isOne := containerIn(&deployment.Spec.Template.Spec); isOne {
-					refs = append(refs, source.Deployments.Ref(deployment))
-				}
-			})
+	if !isComplete {
+		refs = append(refs, deploymentsIn(ctx, from, metav1.NamespaceSystem)...)
+		if namespace != "" && namespace != metav1.NamespaceSystem {
+			refs = append(refs, deploymentsIn(ctx, from, namespace)...)
 		}
 	}
 	for _, ref := range lists.Unique(refs) {
@@ -73,6 +71,17 @@ func Find(ctx context.Context, from source.Source, inventory *workload.Inventory
 		}
 	}
 	return found
+}
+
+// deploymentsIn makes up for a list that failed, which is a gap already.
+func deploymentsIn(ctx context.Context, from source.Source, namespace string) (refs []v1.ObjectRef) {
+	query := source.Query{Type: source.Deployments, Namespace: namespace}
+	_ = source.Each(ctx, source.Optional(from), query, func(deployment *appsv1.Deployment) {
+		if _, isOne := containerIn(&deployment.Spec.Template.Spec); isOne {
+			refs = append(refs, source.Deployments.Ref(deployment))
+		}
+	})
+	return refs
 }
 
 func read(ctx context.Context, from source.Source, inventory *workload.Inventory, gaps *source.Gaps, ref v1.ObjectRef) *Installation {

@@ -64,6 +64,8 @@ func ParseStatus(status string) (groups []GroupStatus, isKnown bool) {
 // Traces are what an autoscaler has left in its own cluster.
 type Traces struct {
 	Groups []GroupStatus
+	// IsStatusUnread means that it may have more groups than these.
+	IsStatusUnread bool
 	// Removals are its events about instances that it terminated as unregistered.
 	Removals []*corev1.Event
 	// Logged are the lines of its log about the same, by instance. ReadLog fills them.
@@ -71,18 +73,25 @@ type Traces struct {
 }
 
 // Traces reads its status, which it may not have written, and its events.
-func (i *Installation) Traces(ctx context.Context, from source.Source, gaps *source.Gaps) (traces Traces) {
-	ref := source.ConfigMaps.Named(i.Flags.Value("namespace", metav1.NamespaceSystem), i.Flags.Value("status-config-map-name", "cluster-autoscaler-status"))
+func (i *Installation) Traces(ctx context.Context, from source.Source, index *events.Index, gaps *source.Gaps) (traces Traces) {
+	name := i.Flags.Value("status-config-map-name", "cluster-autoscaler-status")
+	ref := source.ConfigMaps.Named(i.Flags.Value("namespace", metav1.NamespaceSystem), name)
 	if strings.Contains(ref.Namespace, "$") {
 		ref.Namespace = i.Ref.Namespace
 	}
-	if status, err := source.Get[corev1.ConfigMap](ctx, from, ref); !source.IsAbsent(err) && !gaps.Add(text.Place(ref), err) {
-		var isKnown bool
-		if traces.Groups, isKnown = ParseStatus(status.Data["status"]); !isKnown && status.Data["status"] != "" {
+	status, err := source.Get[corev1.ConfigMap](ctx, from, ref)
+	switch {
+	case source.IsAbsent(err):
+	case gaps.Add(text.Place(ref), err):
+		traces.IsStatusUnread = true
+	default:
+		groups, isKnown := ParseStatus(status.Data["status"])
+		traces.Groups = groups
+		if !isKnown && status.Data["status"] != "" {
 			gaps.Note(v1.Gap{What: text.Place(ref), Reason: v1.GapUndecidable, Detail: "its status has a format that is not known here"})
 		}
 	}
-	traces.Removals = events.NewIndex(from, gaps).List(ctx, events.Selection{Namespace: ref.Namespace, Reason: "DeleteUnregistered"})
+	traces.Removals = index.List(ctx, events.Selection{Namespace: ref.Namespace, Reason: "DeleteUnregistered"})
 	return traces
 }
 

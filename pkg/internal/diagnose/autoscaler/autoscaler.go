@@ -75,8 +75,12 @@ type review struct {
 
 func diagnose(ctx context.Context, env *diagnosis.Env) (result diagnosis.Result, err error) {
 	d := &diagnoser{Checker: podrole.New(env)}
-	if d.neighbours, err = clusterautoscaler.Visit(ctx, d.Source, d.Others, d.Gaps); err != nil {
+	d.neighbours, err = clusterautoscaler.Visit(ctx, d.Source, d.Others, d.Gaps)
+	if err != nil {
 		return result, err
+	}
+	for _, neighbour := range d.neighbours {
+		d.Gaps.Add("whether context "+neighbour.Name+" is another cluster", neighbour.IdentityErr)
 	}
 	installations := clusterautoscaler.Find(ctx, d.Source, d.Workloads, d.Gaps, d.Scope.Namespace)
 	if len(installations) > 1 && d.Scope.RoleARN != "" {
@@ -84,7 +88,9 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (result diagnosis.Result,
 	}
 	for _, installation := range lists.Filter(installations, (*clusterautoscaler.Installation).IsOnAWS) {
 		d.managed = append(d.managed, clusterautoscaler.Traced{
-			Installation: installation, Traces: installation.Traces(ctx, d.Source, d.Gaps), Place: installation.Place(d.Cluster.Nodes(ctx).Region),
+			Installation: installation,
+			Traces:       installation.Traces(ctx, d.Source, d.Events, d.Gaps),
+			Place:        installation.Place(d.Cluster.Nodes(ctx).Region),
 		})
 	}
 	for _, installation := range installations {
@@ -151,7 +157,8 @@ func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash) {
 	if !isKnown {
 		verdict.Name, verdict.Reason = addon.Autoscaler, "the image "+r.Container.Image+" is not one that is known here"
 	}
-	if r.Version = verdict.Version; verdict.Fit == addon.Unknown {
+	r.Version = verdict.Version
+	if verdict.Fit == addon.Unknown {
 		r.Gaps.Note(verdict.Gap(text.Place(r.Ref)))
 	}
 	if !verdict.IsMismatch() {
@@ -179,7 +186,10 @@ func (r *review) checkHealth(crash *podrole.Crash) {
 	case crash == nil && r.HasPods:
 		if why := r.whyNotRunning(); why != "" {
 			r.report("health", v1.Finding{
-				Code: v1.CodeAutoscalerUnexplained, Severity: v1.SeverityCritical, Summary: "does not run as it should", Evidence: []string{why}, Remedies: r.lookCloser(),
+				Code: v1.CodeAutoscalerUnexplained, Severity: v1.SeverityCritical,
+				Summary:  "does not run as it should",
+				Evidence: []string{why},
+				Remedies: r.lookCloser(),
 			})
 		}
 	}
@@ -199,7 +209,9 @@ func (r *review) whyNotRunning() string {
 
 func (r *review) crashes(crash *podrole.Crash) {
 	finding := v1.Finding{
-		Code: v1.CodeAutoscalerUnexplained, Severity: v1.SeverityCritical, Summary: "keeps crashing", Workload: &r.Ref, Affected: []v1.ObjectRef{source.Pods.Ref(crash.Pod)},
+		Code: v1.CodeAutoscalerUnexplained, Severity: v1.SeverityCritical,
+		Summary:  "keeps crashing",
+		Workload: &r.Ref, Affected: []v1.ObjectRef{source.Pods.Ref(crash.Pod)},
 		Evidence: lists.Map(crash.Log.Telling(), logscan.Line.String), Remedies: r.lookCloser(),
 	}
 	suspects := crash.Log.Suspects()

@@ -16,36 +16,35 @@ const (
 	remedyGrantActions = "grant-actions"
 )
 
+// narrowingOffers lead to a flag that takes only this cluster's groups.
+var narrowingOffers = []model.Offer{
+	model.ByHand(remedyTagGroups, "tag each group with its cluster"),
+	model.Automatic(remedyScope).When("once the groups are tagged"),
+	model.ByHand(remedyEditFlag, "change the flag"),
+}
+
+// matchingOffers make the flag and the groups' tags agree.
+var matchingOffers = []model.Offer{
+	model.ByHand(remedyTagGroups, "change the groups' tags"),
+	model.ByHand(remedyEditFlag, "change the flag"),
+}
+
 var codes = model.Codes{
 	{
-		Name:    v1.CodeAutoscalerUnscoped,
-		Meaning: "The autoscaler's discovery flag takes the groups of every cluster in the account.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyTagGroups, "run the printed commands"),
-			model.Automatic(remedyScope).When("once the groups are tagged"),
-			model.ByHand(remedyEditFlag, "change the flag"),
-		},
-		Breaks: model.Setup,
+		Name:     v1.CodeAutoscalerUnscoped,
+		Meaning:  "The autoscaler's discovery flag takes the groups of every cluster in the account and region.",
+		Remedies: narrowingOffers,
 	},
 	{
-		Name:    v1.CodeAutoscalerForeignGroups,
-		Meaning: "The autoscaler has adopted another cluster's groups.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyTagGroups, "run the printed commands"),
-			model.Automatic(remedyScope).When("once the groups are tagged"),
-			model.ByHand(remedyEditFlag, "change the flag"),
-		},
-		Breaks: model.Setup,
+		Name:     v1.CodeAutoscalerForeignGroups,
+		Meaning:  "The autoscaler has adopted another cluster's groups. It can terminate that cluster's nodes.",
+		Remedies: narrowingOffers,
 	},
 	{
-		Name:    v1.CodeAutoscalerFlagMalformed,
-		Meaning: "The discovery flag has a space or a line break after a comma, a placeholder, or a wrong prefix.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyTagGroups, "run the printed commands"),
-			model.Automatic(remedyScope).When("once the groups are tagged"),
-			model.ByHand(remedyEditFlag, "change the flag"),
-		},
-		Breaks: model.Setup,
+		Name:     v1.CodeAutoscalerFlagMalformed,
+		Meaning:  "The discovery flag is malformed. It has a stray space or comma, a placeholder or a wrong prefix, or it is split into two arguments.",
+		Remedies: narrowingOffers,
+		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeAutoscalerRival,
@@ -58,28 +57,19 @@ var codes = model.Codes{
 		Remedies: []model.Offer{model.ByHand(remedyEditFlag, "change the flag")},
 	},
 	{
-		Name:    v1.CodeAutoscalerNoGroups,
-		Meaning: "The discovery flag matches no group.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyTagGroups, "run the printed commands"),
-			model.ByHand(remedyEditFlag, "change the flag"),
-		},
+		Name:     v1.CodeAutoscalerNoGroups,
+		Meaning:  "The autoscaler's flags match no group, or name a group that does not exist. Or it has no flag that chooses groups.",
+		Remedies: matchingOffers,
 	},
 	{
-		Name:    v1.CodeAutoscalerMissesGroups,
-		Meaning: "The discovery flag leaves out groups that are tagged as enabled.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyTagGroups, "run the printed commands"),
-			model.ByHand(remedyEditFlag, "change the flag"),
-		},
+		Name:     v1.CodeAutoscalerMissesGroups,
+		Meaning:  "The discovery flag leaves out groups that are tagged as enabled. That is a problem if they lack only the cluster's tag.",
+		Remedies: matchingOffers,
 	},
 	{
-		Name:    v1.CodeAutoscalerDisabledGroups,
-		Meaning: "The discovery flag has a tag without a value, which also matches groups that are tagged enabled=false.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyTagGroups, "run the printed commands"),
-			model.ByHand(remedyEditFlag, "change the flag"),
-		},
+		Name:     v1.CodeAutoscalerDisabledGroups,
+		Meaning:  "The autoscaler takes groups that are tagged enabled=false. Its flag asks for that value, or for the tag with any value.",
+		Remedies: matchingOffers,
 	},
 	{
 		Name:     v1.CodeAutoscalerUnregistered,
@@ -89,12 +79,12 @@ var codes = model.Codes{
 	{
 		Name:     v1.CodeAutoscalerLacksActions,
 		Meaning:  "The autoscaler's role lacks IAM actions. Writes are tried against each group's tags.",
-		Remedies: []model.Offer{model.ByHand(remedyGrantActions, "run the printed command")},
+		Remedies: []model.Offer{model.ByHand(remedyGrantActions, "grant them")},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeAutoscalerStopped,
-		Meaning:  "The autoscaler has no replicas.",
+		Meaning:  "The autoscaler is scaled to zero.",
 		Remedies: []model.Offer{model.IfNamed(remedyStart)},
 	},
 	{
@@ -104,7 +94,7 @@ var codes = model.Codes{
 	},
 	{
 		Name:    v1.CodeAutoscalerFailing,
-		Meaning: "The autoscaler fails for another known reason.",
+		Meaning: "The autoscaler crashes with a known error, or is too old for EKS Pod Identity.",
 		Remedies: []model.Offer{
 			model.ByHand(addon.RemedyUpgrade, "upgrade it"),
 			model.ByHand(podrole.RemedyInvestigate, "follow the printed advice"),
@@ -113,8 +103,8 @@ var codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeAutoscalerUnexplained,
-		Meaning:  "The autoscaler fails, and nothing shows why.",
-		Remedies: []model.Offer{model.ByHand(podrole.RemedyInvestigate, "read its log")},
+		Meaning:  "The autoscaler crashes or is not Ready, and these checks do not show why.",
+		Remedies: []model.Offer{model.ByHand(podrole.RemedyInvestigate, "run kubectl fix crashloop on it")},
 		Traits:   model.Unexplained,
 		RestsOn:  []model.Need{model.Running, model.Machine},
 	},

@@ -48,11 +48,15 @@ func (r *review) checkDiscovery(ctx context.Context, self *clusterautoscaler.Tra
 		return
 	}
 	if faults := flags.Faults(); len(faults) > 0 {
-		finding := v1.Finding{Code: v1.CodeAutoscalerFlagMalformed, Severity: v1.SeverityCritical, Summary: "has a discovery flag that does not mean what it seems to", Evidence: faults}
+		finding := v1.Finding{
+			Code: v1.CodeAutoscalerFlagMalformed, Severity: v1.SeverityCritical,
+			Summary:  "has a discovery flag that does not mean what it seems to",
+			Evidence: faults,
+		}
 		if strings.Contains(faults[0], "start") {
 			finding.Workload = &r.Ref
 		}
-		r.reportScope(finding, s)
+		r.reportScope(finding, self.Traces, s)
 		return
 	}
 	if flags.IsUnscoped() || len(s.where(foreign, flags.Takes)) > 0 {
@@ -71,7 +75,10 @@ func (r *review) checkOldPods() {
 			Code: v1.CodeAutoscalerOldPods, Summary: "still has pods with its earlier discovery flags",
 			Affected: lists.Map(old, func(pod *corev1.Pod) v1.ObjectRef { return source.Pods.Ref(pod) }),
 			Evidence: []string{fmt.Sprintf("pod/%s runs with %s", old[0].Name, r.Discoveries()[0])},
-			Remedies: []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "finish the rollout", v1.ManualStep{Text: "See what holds it:", Command: r.Commands.On("rollout status", r.Ref)})},
+			Remedies: []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "finish the rollout", v1.ManualStep{
+				Text:    "See what holds it:",
+				Command: r.Commands.On("rollout status", r.Ref),
+			})},
 		})
 	}
 }
@@ -80,7 +87,8 @@ func (r *review) checkOldPods() {
 func removals(traces clusterautoscaler.Traces) (lines []string) {
 	for _, status := range traces.Groups {
 		if status.Overdue > 0 {
-			lines = append(lines, fmt.Sprintf("its status has %s in group %s that never joined, and %d that did", text.Count(status.Overdue, "instance"), status.Name, status.Registered))
+			overdue := text.Count(status.Overdue, "instance")
+			lines = append(lines, fmt.Sprintf("its status has %s in group %s that never joined, and %d that did", overdue, status.Name, status.Registered))
 		}
 	}
 	if removed := traces.Removed(); len(removed) > 0 {
@@ -119,7 +127,10 @@ func (r *review) checkScope(traces clusterautoscaler.Traces, s *survey) bool {
 	if !s.isKnown { // traces may be older than the flag, so they yield to AWS
 		strangers = r.trespasses(traces)
 	}
-	finding := v1.Finding{Evidence: []string{"it runs with " + flags.String()}, Advice: "Tag each group with its cluster, and give every autoscaler in the account that tag."}
+	finding := v1.Finding{
+		Evidence: []string{"it runs with " + flags.String()},
+		Advice:   "Tag each group with its cluster, and give every autoscaler in the account that tag.",
+	}
 	if len(flags.Specs) > 1 && !flags.Merges() {
 		finding.Evidence = append(finding.Evidence, "up to 1.24.0, a group that matches any one of the flags is taken")
 	}
@@ -136,11 +147,14 @@ func (r *review) checkScope(traces clusterautoscaler.Traces, s *survey) bool {
 		}
 	default:
 		if len(doubtful) > 0 {
-			r.Gaps.Note(v1.Gap{What: "whose groups " + names(doubtful) + " are", Reason: v1.GapUndecidable, Detail: describe(doubtful)[0] + ": tag it, or give --cluster-name"})
+			r.Gaps.Note(v1.Gap{
+				What: "whose groups " + names(doubtful) + " are", Reason: v1.GapUndecidable,
+				Detail: describe(doubtful)[0] + ": tag it, or give --cluster-name",
+			})
 		}
 		return false
 	}
-	r.reportScope(finding, s)
+	r.reportScope(finding, traces, s)
 	return true
 }
 
@@ -151,12 +165,15 @@ func (r *review) checkUnregistered(traces clusterautoscaler.Traces) {
 		return
 	}
 	finding := v1.Finding{
-		Code: v1.CodeAutoscalerUnregistered, Severity: v1.SeverityInfo, Summary: "has lately removed instances that never joined, and has none such now", Evidence: signs,
+		Code: v1.CodeAutoscalerUnregistered, Severity: v1.SeverityInfo,
+		Summary:  "has lately removed instances that never joined, and has none such now",
+		Evidence: signs,
 	}
 	if slices.ContainsFunc(traces.Groups, func(status clusterautoscaler.GroupStatus) bool { return status.Overdue > 0 }) {
 		finding.Severity, finding.Confidence, finding.Summary = v1.SeverityWarning, v1.Likely, "has instances in its own groups that do not join the cluster"
 		finding.Remedies = []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "find out why they do not join", v1.ManualStep{
-			Text: "Read the kubelet's log on one of them. Its user data, its role's access to the cluster and its route to the API server are the usual causes.",
+			Text: "Read the kubelet's log on one of them. " +
+				"Its user data, its role's access to the cluster and its route to the API server are the usual causes.",
 		})}
 	}
 	r.report("unregistered", finding)
@@ -251,16 +268,22 @@ func (r *review) checkDisabled(s *survey) {
 	disabled := s.where(own, func(g aws.Group) bool { return isDisabled(g) && flags.Discovers(g) })
 	if asksForFalse {
 		r.report("disabled", v1.Finding{
-			Code: v1.CodeAutoscalerDisabledGroups, Summary: "takes only groups that are tagged enabled=false", Evidence: []string{"it runs with " + flags.String()},
+			Code:     v1.CodeAutoscalerDisabledGroups,
+			Summary:  "takes only groups that are tagged enabled=false",
+			Evidence: []string{"it runs with " + flags.String()},
 			Remedies: []v1.Remedy{editFlag("The flag compares a tag's value, and switches nothing off. Ask for enabled=true.")},
 		})
 	} else if len(disabled) > 0 {
+		var steps []v1.ManualStep
+		for _, g := range disabled {
+			tag := tagArgument(g, aws.Tag{Key: clusterautoscaler.EnabledTag})
+			command := r.AWS.CommandIn(s.place, "autoscaling", "delete-tags", "--tags", tag)
+			steps = append(steps, v1.ManualStep{Text: "Group " + g.Name + ":", Command: command})
+		}
 		r.report("disabled", v1.Finding{
 			Code: v1.CodeAutoscalerDisabledGroups, Summary: "scales " + names(disabled) + ", though tagged enabled=false",
 			Evidence: []string{"it runs with " + flags.String(), "a tag without a value in the flag matches any value"},
-			Remedies: []v1.Remedy{model.Manual(remedyTagGroups, "remove the tag from the groups that it should leave alone", lists.Map(disabled, func(g group) v1.ManualStep {
-				return v1.ManualStep{Text: "Group " + g.Name + ":", Command: r.AWS.CommandIn(s.place, "autoscaling", "delete-tags", "--tags", tagArgument(g, aws.Tag{Key: clusterautoscaler.EnabledTag}))}
-			})...)},
+			Remedies: []v1.Remedy{model.Manual(remedyTagGroups, "remove the tag from the groups that it should leave alone", steps...)},
 		})
 	}
 }

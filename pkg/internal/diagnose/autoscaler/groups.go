@@ -94,18 +94,23 @@ func (d *diagnoser) survey(ctx context.Context, place aws.Place, listed []cluste
 		s.name, s.isNameSure = sure[0], true
 	default:
 		s.name = d.Cluster.Name(ctx)
-		if s.isNameSure = s.name != ""; s.name == "" && len(s.aliases) == 1 {
+		s.isNameSure = s.name != ""
+		if s.name == "" && len(s.aliases) == 1 {
 			s.name = s.aliases[0]
 		}
 	}
-	unseen := lists.Filter(listed, func(status clusterautoscaler.GroupStatus) bool {
-		return !slices.ContainsFunc(found.Value, func(g aws.Group) bool { return g.Name == status.Name })
-	})
+	var unseen []string
+	for _, status := range listed {
+		if !slices.ContainsFunc(found.Value, func(g aws.Group) bool { return g.Name == status.Name }) {
+			unseen = append(unseen, status.Name)
+		}
+	}
 	if s.isKnown && len(unseen) > 0 {
 		s.isKnown = false
-		d.Gaps.Note(v1.Gap{What: "the autoscaler's groups", Reason: v1.GapElsewhere, Detail: fmt.Sprintf(
-			"its status lists %s, which the evidence from AWS lacks: is that incomplete, or of another account or region?",
-			text.Some(lists.Map(unseen, func(status clusterautoscaler.GroupStatus) string { return status.Name })))})
+		d.Gaps.Note(v1.Gap{
+			What: "the autoscaler's groups", Reason: v1.GapElsewhere,
+			Detail: "its status lists " + text.Some(unseen) + ", which the evidence from AWS lacks: is that incomplete, or of another account or region?",
+		})
 	}
 	if s.isKnown {
 		s.groups = lists.Map(found.Value, func(g aws.Group) group { return d.whose(ctx, s, g) })

@@ -100,7 +100,9 @@ func (r *review) checkPermissions(ctx context.Context, chain podrole.Chain, s *s
 	if len(logged) > 0 {
 		actions := slices.Sorted(maps.Keys(logged))
 		r.report("denied", v1.Finding{
-			Code: v1.CodeAutoscalerLacksActions, Severity: v1.SeverityCritical, Confidence: v1.Likely, Workload: &r.Ref, Summary: "last crashed because AWS denied it " + text.All(actions),
+			Code: v1.CodeAutoscalerLacksActions, Severity: v1.SeverityCritical, Confidence: v1.Likely,
+			Workload: &r.Ref,
+			Summary:  "last crashed because AWS denied it " + text.All(actions),
 			Evidence: lists.Map(actions, func(action string) string { return logged[action] }),
 			Remedies: []v1.Remedy{model.Manual(remedyGrantActions, "grant that to the identity in the log", v1.ManualStep{
 				Text: "If its policies allow that already, they were changed since, or a policy of the organisation forbids it.",
@@ -134,7 +136,10 @@ func (r *review) judge(permissions aws.Permissions, each need, s *survey, region
 
 // reportLacks takes the actions that it accounts for out of logged.
 func (r *review) reportLacks(role iam.ARN, permissions aws.Permissions, lacks []lack, s *survey, logged map[string]string) {
-	finding := v1.Finding{Code: v1.CodeAutoscalerLacksActions, Severity: v1.SeverityInfo, Summary: fmt.Sprintf("has role %s, which lacks actions that only some setups need", role.Name())}
+	finding := v1.Finding{
+		Code: v1.CodeAutoscalerLacksActions, Severity: v1.SeverityInfo,
+		Summary: fmt.Sprintf("has role %s, which lacks actions that only some setups need", role.Name()),
+	}
 	var steps []v1.ManualStep
 	reads, writes := iam.Grant{Resources: []string{"*"}}, iam.Grant{}
 	for _, each := range lacks {
@@ -164,9 +169,10 @@ func (r *review) reportLacks(role iam.ARN, permissions aws.Permissions, lacks []
 		writes.Resources, writes.Tag = []string{"*"}, s.clusterTag().Key
 	}
 	if len(reads.Actions)+len(writes.Actions) > 0 {
+		name, document := unusedName(permissions.InlineNames), iam.Granting(reads, writes)
 		steps = append(steps, v1.ManualStep{
 			Text:    "This adds a policy to the role, in account " + role.Account + ":",
-			Command: r.AWS.Command("iam", "put-role-policy", "--role-name", role.Name(), "--policy-name", unusedName(permissions.InlineNames), "--policy-document", iam.Granting(reads, writes)),
+			Command: r.AWS.Command("iam", "put-role-policy", "--role-name", role.Name(), "--policy-name", name, "--policy-document", document),
 		})
 	}
 	finding.Remedies = []v1.Remedy{model.Manual(remedyGrantActions, "grant them", steps...)}
@@ -192,7 +198,9 @@ func (r *review) checkPodIdentityVersion(chain podrole.Chain) {
 	if r.isBefore(first) {
 		r.report("pod-identity", v1.Finding{
 			Code: v1.CodeAutoscalerFailing, Confidence: v1.Likely, Summary: fmt.Sprintf("runs %s, which is too old for EKS Pod Identity", r.Version),
-			Remedies: []v1.Remedy{model.Manual(addon.RemedyUpgrade, "run a later release, or use IRSA", v1.ManualStep{Text: "It works from 1.26.7, 1.27.6, 1.28.3 and 1.29.0 on."})},
+			Remedies: []v1.Remedy{model.Manual(addon.RemedyUpgrade, "run a later release, or use IRSA", v1.ManualStep{
+				Text: "It works from 1.26.7, 1.27.6, 1.28.3 and 1.29.0 on.",
+			})},
 		})
 	}
 }

@@ -69,7 +69,8 @@ func (d *diagnoser) proofAgainst(ctx context.Context, theirs clusterautoscaler.T
 		}
 	}
 	// Two accounts may each have a group of one name.
-	if shared := lists.Filter(lists.Unique(ours), func(name string) bool { return theirs.Lists(name) && !hasNodesIn(theirs.Traces, name) }); len(shared) > 0 {
+	shared := lists.Filter(lists.Unique(ours), func(name string) bool { return theirs.Lists(name) && !hasNodesIn(theirs.Traces, name) })
+	if len(shared) > 0 {
 		lines = append(lines, "it says that it manages "+text.Some(shared))
 	}
 	for _, instance := range theirs.Removed() {
@@ -80,19 +81,23 @@ func (d *diagnoser) proofAgainst(ctx context.Context, theirs clusterautoscaler.T
 	return lines
 }
 
-func (d *diagnoser) rival(s *survey, neighbour clusterautoscaler.Neighbour, theirs clusterautoscaler.Traced, evidence []string, confidence v1.Confidence) v1.Finding {
+func (d *diagnoser) rival(
+	s *survey, neighbour clusterautoscaler.Neighbour, theirs clusterautoscaler.Traced, evidence []string, confidence v1.Confidence,
+) v1.Finding {
 	args := []string{"autoscaler", "--aws"}
-	for _, flag := range [][2]string{{"--aws-profile", d.AWS.Profile}, {"--aws-region", s.place.Region}} {
-		if flag[1] != "" {
-			args = append(args, flag[:]...)
-		}
+	if d.AWS.Profile != "" {
+		args = append(args, "--aws-profile", d.AWS.Profile)
+	}
+	if s.place.Region != "" {
+		args = append(args, "--aws-region", s.place.Region)
 	}
 	verb := "takes"
 	if confidence == v1.Possible {
 		verb = "may take"
 	}
 	return v1.Finding{
-		ID: model.ID("rival", theirs.Ref, neighbour.Name), Code: v1.CodeAutoscalerRival, Severity: v1.SeverityCritical, Confidence: confidence, Subject: theirs.Ref,
+		ID:   model.ID("rival", theirs.Ref, neighbour.Name),
+		Code: v1.CodeAutoscalerRival, Severity: v1.SeverityCritical, Confidence: confidence, Subject: theirs.Ref,
 		Summary:  fmt.Sprintf("the autoscaler of context %s %s this cluster's groups", neighbour.Name, verb),
 		Evidence: slices.Concat([]string{fmt.Sprintf("there, %s runs with %s", text.Place(theirs.Ref), theirs.Discoveries()[0])}, evidence, []string{harm}),
 		Remedies: []v1.Remedy{model.Manual(remedyRepairRival, "scope that autoscaler to its own cluster", v1.ManualStep{

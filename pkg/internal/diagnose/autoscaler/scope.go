@@ -37,21 +37,16 @@ func editFlag(how string) v1.Remedy {
 
 // tagArgument is in the CLI's shorthand, unless a name would break out of that.
 func tagArgument(g group, tag aws.Tag) string {
-	fields := [][2]string{{"ResourceId", g.Name}, {"ResourceType", "auto-scaling-group"}, {"Key", tag.Key}}
-	object := map[string]any{}
+	object := map[string]any{"ResourceId": g.Name, "ResourceType": "auto-scaling-group", "Key": tag.Key}
+	shorthand := "ResourceId=" + g.Name + ",ResourceType=auto-scaling-group,Key=" + tag.Key
 	if tag.Value != "" {
-		fields = append(fields, [2]string{"Value", tag.Value}, [2]string{"PropagateAtLaunch", "false"})
+		object["Value"], object["PropagateAtLaunch"] = tag.Value, false
+		shorthand += ",Value=" + tag.Value + ",PropagateAtLaunch=false"
 	}
-	shorthand := lists.Map(fields, func(field [2]string) string {
-		if object[field[0]] = field[1]; field[0] == "PropagateAtLaunch" {
-			object[field[0]] = false
-		}
-		return field[0] + "=" + field[1]
-	})
 	if strings.ContainsAny(g.Name+tag.Key+tag.Value, `,=[]{}"'\ `) {
 		return string(fieldpath.JSON([]any{object}))
 	}
-	return strings.Join(shorthand, ",")
+	return shorthand
 }
 
 func (r *review) tagCommand(s *survey, g group, tag aws.Tag) string {
@@ -94,17 +89,20 @@ func (r *review) narrow(s *survey) narrowing {
 }
 
 // reportScope adds the remedy. The flag is changed only where that is seen to lose no group of this cluster, and to keep none of another.
-func (r *review) reportScope(finding v1.Finding, s *survey) {
+func (r *review) reportScope(finding v1.Finding, traces clusterautoscaler.Traces, s *survey) {
 	n := r.narrow(s)
 	strangers := s.where(foreign, n.scoped.Takes)
 	var remedy v1.Remedy
 	switch {
 	case !s.isKnown:
 		remedy = model.Manual(remedyTagGroups, "tag this cluster's groups first, then change the flag", v1.ManualStep{
-			Text: "The flag should become " + n.scoped.String() + ". A group without those tags would no longer be scaled, so the plugin makes that change only once it has seen the groups, with --aws or --from.",
+			Text: "The flag should become " + n.scoped.String() + ". A group without those tags would no longer be scaled, " +
+				"so the plugin makes that change only once it has seen the groups, with --aws or --from.",
 		})
 	case s.name == "":
-		remedy = model.Manual(remedyTagGroups, "say which cluster this is", v1.ManualStep{Text: "Neither its Nodes nor their groups tell its name. Run this again with --cluster-name."})
+		remedy = model.Manual(remedyTagGroups, "say which cluster this is", v1.ManualStep{
+			Text: "Neither its Nodes nor their groups tell its name. Run this again with --cluster-name.",
+		})
 	case len(n.untagged)+len(n.doubtful) > 0:
 		remedy = r.tagFirst(s, n)
 	case len(strangers) > 0:
@@ -113,6 +111,9 @@ func (r *review) reportScope(finding v1.Finding, s *survey) {
 		remedy = editFlag("Give this cluster's groups both tags of " + idealFlag(s) + ", and then use that flag.")
 	case r.Flags.IsScript || source.TypeOf(r.Ref).Is(source.Pods):
 		remedy = editFlag("The groups are tagged. Where its command is written, change the flag to " + n.scoped.String() + ".")
+	case traces.IsStatusUnread:
+		remedy = editFlag("Its status could not be read, so it may have groups that the evidence from AWS lacks. " +
+			"If it has no others, change the flag to " + n.scoped.String() + ".")
 	default:
 		remedy, finding.Verify = r.patchFlag(s, n), []v1.Check{verify.Steady(r.Ref, settling)}
 	}
@@ -123,11 +124,15 @@ func (r *review) reportScope(finding v1.Finding, s *survey) {
 func (r *review) tagFirst(s *survey, n narrowing) v1.Remedy {
 	var steps []v1.ManualStep
 	for _, g := range n.untagged {
-		steps = append(steps, v1.ManualStep{Text: fmt.Sprintf("Group %s %s, so it is this cluster's:", g.Name, g.why), Command: r.tagCommand(s, g, s.clusterTag())})
+		steps = append(steps, v1.ManualStep{
+			Text:    fmt.Sprintf("Group %s %s, so it is this cluster's:", g.Name, g.why),
+			Command: r.tagCommand(s, g, s.clusterTag()),
+		})
 	}
 	for _, g := range n.doubtful {
 		steps = append(steps, v1.ManualStep{
-			Text:    fmt.Sprintf("Group %s %s. Only if it is this cluster's, run this as it is; otherwise put its own cluster's name in place of %s:", g.Name, g.why, s.name),
+			Text: "Group " + g.Name + " " + g.why + ". Only if it is this cluster's, run this as it is; " +
+				"otherwise put its own cluster's name in place of " + s.name + ":",
 			Command: r.tagCommand(s, g, s.clusterTag()),
 		})
 	}
@@ -139,8 +144,9 @@ func (r *review) patchFlag(s *survey, n narrowing) v1.Remedy {
 	command, args := clusterautoscaler.Rewritten(r.Container, n.scoped)
 	remedy := v1.Remedy{
 		Name: remedyScope, Summary: "make it take only this cluster's groups", Automatic: true,
-		Notes: append(managedby.Notes(managedby.Of(r.Meta), n.scoped.String()+" (in the Helm chart, autoDiscovery.tags)"), "It will take "+names(s.where(own, n.scoped.Takes))+"."),
+		Notes: managedby.Notes(managedby.Of(r.Meta), n.scoped.String()+" (in the Helm chart, autoDiscovery.tags)"),
 	}
+	remedy.Notes = append(remedy.Notes, "It will take "+names(s.where(own, n.scoped.Takes))+".")
 	if left := s.where(foreign, r.Discovery().Takes); len(left) > 0 {
 		remedy.Notes = append(remedy.Notes, "It will let go of "+text.All(lists.Map(left, func(g group) string { return g.Name }))+".")
 	}

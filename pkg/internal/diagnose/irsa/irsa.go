@@ -124,7 +124,8 @@ func (d *diagnoser) takeTarget(ctx context.Context) (isAbsent bool, err error) {
 		return false, fmt.Errorf("%s has no pods: name a pod, a workload or a service account", text.Place(target.Ref))
 	}
 	for _, subject := range d.subjects {
-		if subject.IsAsked = target.Ref.Namespace != ""; !of.Is(source.ServiceAccounts) {
+		subject.IsAsked = target.Ref.Namespace != ""
+		if !of.Is(source.ServiceAccounts) {
 			subject.Only = &target.Ref
 		}
 	}
@@ -132,7 +133,12 @@ func (d *diagnoser) takeTarget(ctx context.Context) (isAbsent bool, err error) {
 }
 
 func accountInTemplate(object *unstructured.Unstructured) (string, bool) {
-	for _, path := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"spec", "jobTargetRef", "template", "spec"}} {
+	podSpecs := [][]string{
+		{"spec", "template", "spec"},
+		{"spec", "jobTemplate", "spec", "template", "spec"},
+		{"spec", "jobTargetRef", "template", "spec"},
+	}
+	for _, path := range podSpecs {
 		if spec, _, _ := unstructured.NestedMap(object.Object, path...); spec["containers"] != nil {
 			name, _ := spec["serviceAccountName"].(string)
 			return cmp.Or(name, "default"), true
@@ -147,6 +153,8 @@ func lacksPermission(account rbac.Account, denials []logscan.Clue) v1.Finding {
 		ID: model.ID("irsa-permission", ref), Code: v1.CodeIRSAStillDenied, Severity: v1.SeverityCritical, Confidence: v1.Likely, Subject: ref,
 		Summary:  "a pod of " + text.Place(ref) + " has AWS credentials, and crashes for want of a permission",
 		Evidence: lists.Map(denials, func(clue logscan.Clue) string { return clue.Text }),
-		Remedies: []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "grant the action", v1.ManualStep{Text: "Add it to a permissions policy of that identity. The trust policy is not at fault."})},
+		Remedies: []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "grant the action", v1.ManualStep{
+			Text: "Add it to a permissions policy of that identity. The trust policy is not at fault.",
+		})},
 	}
 }

@@ -89,7 +89,8 @@ func (k *check) readAnnotation(ctx context.Context) intent {
 	wanted := k.intentOfAnnotations()
 	written, isAnnotated := k.account.Annotations[roleAnnotation]
 	if given := k.Scope.RoleARN; given != "" && given != written {
-		wanted = intent{role: iam.ParseARN(given), fault: cmp.Or(wanted.fault, fmt.Sprintf("it names %s, not the role given with --role-arn", cmp.Or(written, "no role")))}
+		fault := fmt.Sprintf("it names %s, not the role given with --role-arn", cmp.Or(written, "no role"))
+		wanted = intent{role: iam.ParseARN(given), fault: cmp.Or(wanted.fault, fault)}
 	}
 	wanted.audience = cmp.Or(k.account.Annotations[annotationPrefix+"audience"], defaultAudience)
 	if k.allUsePodIdentity() && k.Scope.RoleARN == "" {
@@ -148,7 +149,10 @@ func mended(written, fault string, isGuess bool) intent {
 // annotatedBy is a time by which the annotation had its value, or zero.
 func annotatedBy(account *corev1.ServiceAccount) (moment time.Time) {
 	for _, entry := range account.ManagedFields {
-		if entry.Time != nil && entry.FieldsV1 != nil && bytes.Contains(fieldpath.JSON(entry.FieldsV1), []byte(`"f:`+annotationPrefix)) && entry.Time.After(moment) {
+		if entry.Time == nil || entry.FieldsV1 == nil {
+			continue
+		}
+		if bytes.Contains(fieldpath.JSON(entry.FieldsV1), []byte(`"f:`+annotationPrefix)) && entry.Time.After(moment) {
 			moment = entry.Time.Time
 		}
 	}

@@ -16,34 +16,36 @@ const (
 	remedyReconfigure = "reconfigure"
 )
 
+// offerEvidence is the remedy where only the pod's log shows a refusal.
+var offerEvidence = model.ByHand(RemedyInvestigate, "give evidence from AWS, if only the pod's log shows this")
+
 // Codes are those of the chain from a pod to its AWS role.
 var Codes = model.Codes{
 	{
-		Name:     v1.CodeIRSAChain,
-		Meaning:  "This is no problem. It is the checklist of a chain in which no link is seen to be broken.",
-		Remedies: []model.Offer{model.ByHand(remedyEditTrust, "narrow a trust policy that admits too much")},
+		Name:    v1.CodeIRSAChain,
+		Meaning: "This is no problem. It is the checklist of a chain in which no link is seen to be broken.",
 	},
 	{
 		Name:     v1.CodeIRSAAccountMissing,
 		Meaning:  "The service account does not exist.",
-		Remedies: []model.Offer{model.ByHand(remedyReconfigure, "create it")},
+		Remedies: []model.Offer{model.ByHand(remedyReconfigure, "create it, or correct the workload's serviceAccountName")},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeIRSANoRole,
-		Meaning:  "Nothing gives the service account a role, so its pods use static keys or the node's role.",
+		Meaning:  "Nothing gives the service account a role, so its pods use static keys or the node's role. For cluster-autoscaler, this alone is no problem.",
 		Remedies: []model.Offer{model.ByHand(remedyAnnotate, "give --role-arn")},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeIRSAAnnotationWrong,
-		Meaning:  "The role's annotation has a slip in its key or its ARN, lacks the role's path, is on the pod, or is not the role of --role-arn.",
-		Remedies: []model.Offer{model.Automatic(remedyAnnotate)},
+		Meaning:  "The role annotation is wrong. Its key or its ARN has a typo, it lacks the role's path, it is on the pod, or it differs from --role-arn.",
+		Remedies: []model.Offer{model.Automatic(remedyAnnotate).When("if the right role is known")},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeIRSAPodsPredate,
-		Meaning:  "The pods are older than the annotation or the association.",
+		Meaning:  "The pods do not have the role, because they are older than the annotation or the Pod Identity association.",
 		Remedies: []model.Offer{model.Automatic(remedyReplacePods).When("with the risk disrupt-pods")},
 		Breaks:   model.Setup,
 	},
@@ -71,36 +73,36 @@ var Codes = model.Codes{
 	{
 		Name:     v1.CodeIRSAProviderMissing,
 		Meaning:  "IAM has no OIDC provider for the cluster's issuer.",
-		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "run the printed command")},
+		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "create the provider"), offerEvidence},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeIRSAAudienceWrong,
-		Meaning:  "The OIDC provider does not take the token's audience.",
-		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "run the printed command")},
+		Meaning:  "The OIDC provider does not accept the token's audience.",
+		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "add the audience to the provider"), offerEvidence},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeIRSANotTrusted,
 		Meaning:  "The role's trust policy does not admit the service account.",
-		Remedies: []model.Offer{model.ByHand(remedyEditTrust, "run the printed command")},
+		Remedies: []model.Offer{model.ByHand(remedyEditTrust, "change the trust policy"), offerEvidence},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodePodIdentityAgentGone,
-		Meaning:  "The agent of EKS Pod Identity does not run.",
-		Remedies: []model.Offer{model.ByHand(remedyReconfigure, "install or repair the agent")},
+		Meaning:  "The pods use EKS Pod Identity, but its agent is not installed.",
+		Remedies: []model.Offer{model.ByHand(remedyReconfigure, "install the agent")},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodePodIdentityUnassigned,
-		Meaning:  "EKS Pod Identity has no association for the service account.",
-		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "run the printed command")},
+		Meaning:  "The pods use EKS Pod Identity, but EKS has no association for their service account.",
+		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "create the association")},
 		Breaks:   model.Setup,
 	},
 	{
 		Name:     v1.CodeIRSAStillDenied,
-		Meaning:  "No link is seen to be broken, but the pod crashes because AWS refuses it or it lacks a permission.",
+		Meaning:  "The pod crashes because AWS refuses it, it finds no credentials, or it lacks a permission. No link is seen to be broken.",
 		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "check what the log names")},
 		Breaks:   model.Setup,
 	},

@@ -51,10 +51,16 @@ type refusal struct {
 }
 
 func refusalOf(clue logscan.Clue) (refusal, bool) {
-	blamed, isRefusal := map[string]refusal{
-		"trust": {linkTrust, v1.CodeIRSANotTrusted}, "provider": {linkProvider, v1.CodeIRSAProviderMissing}, "audience": {linkProvider, v1.CodeIRSAAudienceWrong},
-	}[clue.Name]
-	return blamed, isRefusal
+	switch clue.Name {
+	case "trust":
+		return refusal{linkTrust, v1.CodeIRSANotTrusted}, true
+	case "provider":
+		return refusal{linkProvider, v1.CodeIRSAProviderMissing}, true
+	case "audience":
+		return refusal{linkProvider, v1.CodeIRSAAudienceWrong}, true
+	default:
+		return refusal{}, false
+	}
 }
 
 func (k *check) readLogs(ctx context.Context, pods sortedPods) {
@@ -116,12 +122,18 @@ func (k *check) refused(clue logscan.Clue, blamed refusal, severity v1.Severity,
 func (k *check) stillDenied(crash *Crash, clue logscan.Clue, isRefusal bool) {
 	meaning, hint := clue.Meaning, "Its AWS SDK may be too old for this kind of credentials, or may not be allowed to read the token's file."
 	if isRefusal {
-		meaning, hint = "AWS refused it", "If IAM was changed a moment ago, the next restart will succeed. Otherwise look for a policy of the organisation, or at the provider's thumbprints."
+		meaning = "AWS refused it"
+		hint = "If IAM was changed a moment ago, the next restart will succeed. " +
+			"Otherwise look for a policy of the organisation, or at the provider's thumbprints."
 	} else if clue.Name == "permission" {
 		meaning = "it uses its node's role"
 	}
 	k.report(linkLog, v1.Finding{
-		Code: v1.CodeIRSAStillDenied, Confidence: v1.Likely, Summary: fmt.Sprintf("no link is seen to be broken, yet %s last crashed because %s", text.Place(podRef(crash.Pod)), meaning),
-		Remedies: []v1.Remedy{model.Manual(RemedyInvestigate, "see whether it recovers", v1.ManualStep{Text: hint, Command: k.Commands.On("get", podRef(crash.Pod), "--watch")})},
+		Code: v1.CodeIRSAStillDenied, Confidence: v1.Likely,
+		Summary: fmt.Sprintf("no link is seen to be broken, yet %s last crashed because %s", text.Place(podRef(crash.Pod)), meaning),
+		Remedies: []v1.Remedy{model.Manual(RemedyInvestigate, "see whether it recovers", v1.ManualStep{
+			Text:    hint,
+			Command: k.Commands.On("get", podRef(crash.Pod), "--watch"),
+		})},
 	})
 }

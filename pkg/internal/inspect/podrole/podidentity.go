@@ -24,12 +24,13 @@ const agentName = "eks-pod-identity-agent"
 // checkPodIdentity also covers pods that have no role: only EKS knows whether they should.
 func (k *check) checkPodIdentity(ctx context.Context, pods sortedPods, wanted intent) {
 	isBare := k.account != nil && !wanted.hasRole() && wanted.fault == "" && k.IsAsked && (len(pods.roleless) > 0 || len(k.Pods) == 0)
-	if k.UsesPodIdentity = len(pods.podIdentity) > 0; !k.UsesPodIdentity && !isBare {
+	k.UsesPodIdentity = len(pods.podIdentity) > 0
+	if !k.UsesPodIdentity && !isBare {
 		return
 	}
 	caller, found := k.association(ctx)
 	if k.UsesPodIdentity {
-		k.note(sound, linkPods, "EKS Pod Identity is in %s", text.Names(lists.Map(pods.podIdentity, podRef)))
+		k.note(sound, linkPods, "EKS Pod Identity is in %s", podNames(pods.podIdentity))
 		k.checkAgent(ctx, pods.podIdentity, caller)
 	}
 	switch {
@@ -64,7 +65,8 @@ func (k *check) association(ctx context.Context) (iam.Association, aws.Answer[ia
 	cloud, caller := k.cloud, iam.Association{Namespace: k.Namespace, Account: k.Account}
 	if !k.UsesPodIdentity && len(cloud.Readers) == 0 {
 		return caller, aws.Answer[iam.ARN]{}
-	} else if !k.UsesPodIdentity {
+	}
+	if !k.UsesPodIdentity {
 		cloud = cloud.Evidence(&source.Gaps{})
 	}
 	caller.Cluster = k.Cluster.Name(ctx)
@@ -91,9 +93,9 @@ func (k *check) roleless(ctx context.Context, pods []*corev1.Pod, lacksAssociati
 
 func (k *check) olderThanAssociation(ctx context.Context, pods []*corev1.Pod) {
 	needs := k.problemIDs()
-	for _, alike := range lists.Group(pods, func(pod *corev1.Pod) v1.ObjectRef { return k.Workloads.Top(ctx, pod).Ref }) {
+	for _, alike := range k.byWorkload(ctx, pods) {
 		owner := k.Workloads.Top(ctx, alike[0])
-		k.note(broken, linkPods, "no role is in %s", text.Names(lists.Map(alike, podRef)))
+		k.note(broken, linkPods, "no role is in %s", podNames(alike))
 		k.report(linkPods, v1.Finding{
 			Code: v1.CodeIRSAPodsPredate, Confidence: v1.Likely, Subject: owner.Ref, Affected: lists.Map(alike, podRef),
 			Summary:  fmt.Sprintf("%s has %s older than its account's Pod Identity association", text.Place(owner.Ref), text.Count(len(alike), "pod")),
@@ -115,10 +117,12 @@ func (k *check) checkAgent(ctx context.Context, pods []*corev1.Pod, caller iam.A
 		}
 		k.note(broken, linkAgent, "no DaemonSet is named %s", agentName)
 		k.report(linkAgent, v1.Finding{
-			Code: v1.CodePodIdentityAgentGone, Severity: v1.SeverityCritical, Confidence: v1.Likely, Summary: "nothing hands credentials to the pods of " + text.Place(k.ref),
+			Code: v1.CodePodIdentityAgentGone, Severity: v1.SeverityCritical, Confidence: v1.Likely,
+			Summary: "nothing hands credentials to the pods of " + text.Place(k.ref),
 			Remedies: []v1.Remedy{model.Manual(remedyReconfigure, "install the Pod Identity agent", v1.ManualStep{
-				Text:    "As an EKS add-on:",
-				Command: k.cloud.CommandIn(k.Cluster.Place(ctx), "eks", "create-addon", "--cluster-name", cmp.Or(caller.Cluster, "CLUSTER"), "--addon-name", agentName),
+				Text: "As an EKS add-on:",
+				Command: k.cloud.CommandIn(k.Cluster.Place(ctx), "eks", "create-addon",
+					"--cluster-name", cmp.Or(caller.Cluster, "CLUSTER"), "--addon-name", agentName),
 			})},
 		})
 	}
@@ -126,11 +130,12 @@ func (k *check) checkAgent(ctx context.Context, pods []*corev1.Pod, caller iam.A
 
 func (k *check) findAgent(ctx context.Context) presence {
 	found := absent
-	if k.Gaps.Add(source.DaemonSets.String(), source.EachMetadata(ctx, k.Source, source.Query{Type: source.DaemonSets}, func(set *metav1.ObjectMeta) {
+	err := source.EachMetadata(ctx, k.Source, source.Query{Type: source.DaemonSets}, func(set *metav1.ObjectMeta) {
 		if strings.Contains(set.Name, agentName) {
 			found = present
 		}
-	})) {
+	})
+	if k.Gaps.Add(source.DaemonSets.String(), err) {
 		return unreadable
 	}
 	return found

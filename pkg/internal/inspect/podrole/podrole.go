@@ -95,7 +95,12 @@ func (c *Checker) Check(ctx context.Context, subjects []Subject) ([]Chain, error
 		return &check{Checker: c, Subject: subject, ref: source.ServiceAccounts.Named(subject.Namespace, subject.Account), editedRoles: map[string]iam.ARN{}}
 	})
 	parallel.Each(len(checks), func(i int) { checks[i].run(ctx) })
-	if unnamed := lists.Unique(slices.Concat(lists.Map(checks, func(k *check) []iam.ARN { return k.unnamedRoles })...)); len(unnamed) > 1 {
+	var unnamed []iam.ARN
+	for _, k := range checks {
+		unnamed = append(unnamed, k.unnamedRoles...)
+	}
+	unnamed = lists.Unique(unnamed)
+	if len(unnamed) > 1 {
 		return nil, fmt.Errorf("a trust policy that names no role cannot stand for %s: give the whole output of `aws iam get-role`, or name one workload",
 			text.Some(lists.Map(unnamed, iam.ARN.Name)))
 	}
@@ -151,6 +156,8 @@ func (k *check) report(about linkName, finding v1.Finding, details ...string) (i
 }
 
 func podRef(pod *corev1.Pod) v1.ObjectRef { return source.Pods.Ref(pod) }
+
+func podNames(pods []*corev1.Pod) string { return text.Names(lists.Map(pods, podRef)) }
 
 // conclude gives the checklist to the first cause.
 func (k *check) conclude() {

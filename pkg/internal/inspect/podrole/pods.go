@@ -74,10 +74,11 @@ func claimOf(pod *corev1.Pod, container corev1.Container) (found claim, fault st
 		}
 		return claim{}, fault
 	}
-	var err error
-	if found.role, err = iam.ParseRole(role.Value); err != nil {
+	arn, err := iam.ParseRole(role.Value)
+	if err != nil {
 		return claim{}, fmt.Sprintf("has %q as %s, and %v", text.Clip(role.Value), envRole, err)
 	}
+	found.role = arn
 	fault = "has no volume at " + file.Value
 	for _, mount := range container.VolumeMounts {
 		rest, isUnder := strings.CutPrefix(path.Clean(file.Value)+"/", strings.TrimSuffix(path.Clean(mount.MountPath), "/")+"/")
@@ -137,10 +138,11 @@ func (k *check) sortPods(ctx context.Context, wanted intent) (pods sortedPods) {
 			pods.roleless = append(pods.roleless, pod)
 		}
 	}
-	if pods.claims = lists.Unique(pods.claims); len(k.Pods) == 0 {
+	pods.claims = lists.Unique(pods.claims)
+	if len(k.Pods) == 0 {
 		k.note(unused, linkPods, "none is running, so injection was not checked")
 	} else if len(pods.current) > 0 && !k.has(broken, linkPods) && !k.has(unknown, linkPods) {
-		k.note(sound, linkPods, "a role and a token are in %s", text.Names(lists.Map(pods.current, podRef)))
+		k.note(sound, linkPods, "a role and a token are in %s", podNames(pods.current))
 	}
 	return pods
 }
@@ -168,7 +170,10 @@ func (k *check) claimsOf(ctx context.Context, pod *corev1.Pod, wanted intent) (c
 			k.misconfigured(owner, where+" "+fault)
 		case found.audience == "":
 			k.note(unknown, linkPods, "%s takes its role or its token from somewhere that cannot be followed", where)
-			k.Gaps.Note(v1.Gap{What: "the role and token of " + text.Place(owner), Reason: v1.GapUndecidable, Detail: "they are not a literal ARN and a projected token with an audience"})
+			k.Gaps.Note(v1.Gap{
+				What: "the role and token of " + text.Place(owner), Reason: v1.GapUndecidable,
+				Detail: "they are not a literal ARN and a projected token with an audience",
+			})
 		case k.Scope.RoleARN != "":
 			k.misconfigured(owner, fmt.Sprintf("%s sets %s to %s, which overrides the annotation", where, envRole, found.role))
 		default:
@@ -196,13 +201,15 @@ func (k *check) noRole(ctx context.Context, pods []*corev1.Pod, keys string) {
 		instead = "uses static keys: " + keys
 	}
 	finding := v1.Finding{Code: v1.CodeIRSANoRole, Summary: text.Place(k.ref) + " has no AWS role", Remedies: []v1.Remedy{k.nameTheRole()}}
+	podsState := broken
 	if k.MayUseOthers {
+		podsState = unused
 		finding.Severity, finding.Remedies = v1.SeverityInfo, nil
 	} else if others := k.accountsWithRoles(ctx); len(others) > 0 {
 		finding.Evidence = []string{"If its serviceAccountName is wrong: these accounts in the namespace have a role: " + text.Some(others)}
 	}
 	if len(pods) > 0 {
-		k.note(map[bool]state{true: unused, false: broken}[k.MayUseOthers], linkPods, "no role is in %s, which %s", text.Names(lists.Map(pods, podRef)), instead)
+		k.note(podsState, linkPods, "no role is in %s, which %s", podNames(pods), instead)
 	}
 	k.report("none", finding)
 }

@@ -40,17 +40,21 @@ const (
 func (c *Checker) webhookPresence(ctx context.Context) presence {
 	return c.webhook.Get(func() presence {
 		found := absent
-		if c.Gaps.Add(source.MutatingWebhooks.String(), source.Each(ctx, c.Source, source.Query{Type: source.MutatingWebhooks}, func(hooks *admissionv1.MutatingWebhookConfiguration) {
-			if strings.Contains(hooks.Name, "pod-identity") || slices.ContainsFunc(hooks.Webhooks, func(hook admissionv1.MutatingWebhook) bool {
-				return strings.Contains(hook.Name, "pod-identity") || strings.HasPrefix(hook.Name, "iam-for-pods.")
-			}) {
+		query := source.Query{Type: source.MutatingWebhooks}
+		err := source.Each(ctx, c.Source, query, func(hooks *admissionv1.MutatingWebhookConfiguration) {
+			if strings.Contains(hooks.Name, "pod-identity") || slices.ContainsFunc(hooks.Webhooks, injectsRoles) {
 				found = present
 			}
-		})) {
+		})
+		if c.Gaps.Add(source.MutatingWebhooks.String(), err) {
 			return unreadable
 		}
 		return found
 	})
+}
+
+func injectsRoles(hook admissionv1.MutatingWebhook) bool {
+	return strings.Contains(hook.Name, "pod-identity") || strings.HasPrefix(hook.Name, "iam-for-pods.")
 }
 
 // optOut says how the pod tells the webhook to pass it over, or is empty.
@@ -69,16 +73,19 @@ func optOut(pod *corev1.Pod) string {
 // podFindings comes after the findings that a new pod would still suffer from.
 func (k *check) podFindings(ctx context.Context, pods sortedPods, wanted intent) {
 	needs := k.problemIDs()
-	for _, alike := range lists.Group(pods.outdated, func(pod *corev1.Pod) v1.ObjectRef { return k.Workloads.Top(ctx, pod).Ref }) {
-		owner, names := k.Workloads.Top(ctx, alike[0]), text.Names(lists.Map(alike, podRef))
+	outdated := pods.outdated
+	if !k.IsAsked || len(pods.current) > 0 {
+		outdated = k.withoutOptedOut(outdated)
+	}
+	for _, alike := range k.byWorkload(ctx, outdated) {
+		owner := k.Workloads.Top(ctx, alike[0])
 		switch how := optOut(alike[0]); {
-		case how != "" && (!k.IsAsked || len(pods.current) > 0):
-			k.note(unused, linkPods, "%s opted out with %s", names, how)
 		case how != "":
-			k.note(broken, linkPods, "%s opted out with %s", names, how)
+			k.note(broken, linkPods, "%s opted out with %s", podNames(alike), how)
+			remedy := model.Manual(remedyReconfigure, "stop opting out", v1.ManualStep{Text: "Remove " + how + " from its pods' template."})
 			k.report(linkPods, v1.Finding{
 				Code: v1.CodeIRSANotInjected, Subject: owner.Ref, Summary: text.Place(owner.Ref) + " opts out of its AWS role",
-				Remedies: []v1.Remedy{model.Manual(remedyReconfigure, "stop opting out", v1.ManualStep{Text: "Remove " + how + " from its pods' template."})},
+				Remedies: []v1.Remedy{remedy},
 			}, k.Account)
 		case k.setsItsOwn(ctx, alike[0]):
 			k.misconfigured(owner.Ref, fmt.Sprintf("%s sets %s, so the webhook adds no token", text.Name(owner.Ref), envRole))
@@ -88,42 +95,79 @@ func (k *check) podFindings(ctx context.Context, pods sortedPods, wanted intent)
 	}
 }
 
-// outdated tells pods that came too early for the annotation from those that the webhook passed over.
-func (k *check) outdated(ctx context.Context, owner workload.Owner, pods []*corev1.Pod, wanted intent, needs []string) {
-	finding := v1.Finding{
-		Code: v1.CodeIRSAPodsPredate, Subject: owner.Ref, Affected: lists.Map(pods, podRef),
-		Summary: fmt.Sprintf("%s has %s older than its account's role annotation", text.Place(owner.Ref), text.Count(len(pods), "pod")),
-		Advice:  "A role is injected only when a pod is created. After changing the annotation, restart the workload.",
-	}
-	has := "no role"
-	if containers := containersWith(&pods[0].Spec, envTokenFile); len(containers) > 0 && Env(containers[0], envRole) != nil {
-		found, _ := claimOf(pods[0], containers[0])
-		if has = Env(containers[0], envRole).Value; found.role == wanted.role {
-			has = fmt.Sprintf("a token for the audience %q", found.audience)
+// withoutOptedOut notes the pods that opt out as no fault, and returns the others.
+func (k *check) withoutOptedOut(pods []*corev1.Pod) (others []*corev1.Pod) {
+	for _, alike := range lists.Group(pods, optOut) {
+		if how := optOut(alike[0]); how != "" {
+			k.note(unused, linkPods, "%s opted out with %s", podNames(alike), how)
+		} else {
+			others = alike
 		}
 	}
-	remedy, hook, since := k.replacement(ctx, owner, pods, needs), k.webhookPresence(ctx), annotatedBy(k.account)
+	return others
+}
+
+func (k *check) byWorkload(ctx context.Context, pods []*corev1.Pod) [][]*corev1.Pod {
+	return lists.Group(pods, func(pod *corev1.Pod) v1.ObjectRef { return k.Workloads.Top(ctx, pod).Ref })
+}
+
+// outdated tells pods that came too early for the annotation from those that the webhook passed over.
+func (k *check) outdated(ctx context.Context, owner workload.Owner, pods []*corev1.Pod, wanted intent, needs []string) {
+	place, count := text.Place(owner.Ref), text.Count(len(pods), "pod")
+	finding := v1.Finding{
+		Code: v1.CodeIRSAPodsPredate, Subject: owner.Ref, Affected: lists.Map(pods, podRef),
+		Summary: fmt.Sprintf("%s has %s older than its account's role annotation", place, count),
+		Advice:  "A role is injected only when a pod is created. After changing the annotation, restart the workload.",
+	}
+	remedy := k.replacement(ctx, owner, pods, needs)
+	hook := k.webhookPresence(ctx)
+	hasInjected := slices.ContainsFunc(k.Pods, func(pod *corev1.Pod) bool { return hasVolume(pod, injectedVolume) })
+	if hook == unreadable && !hasInjected && len(remedy.Actions) > 0 {
+		remedy = model.Manual(remedyReplacePods, remedy.Summary, v1.ManualStep{
+			Text:    "The webhooks could not be read. If the cluster has the pod identity webhook, as EKS does, restart the workload:",
+			Command: k.Commands.On("rollout restart", owner.Ref),
+		})
+	}
+	since := annotatedBy(k.account)
 	late := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return !since.IsZero() && pod.CreationTimestamp.Sub(since) > webhookLag })
 	why := "it was created before the annotation took effect"
 	switch {
-	case hook == absent && !slices.ContainsFunc(k.Pods, func(pod *corev1.Pod) bool { return hasVolume(pod, injectedVolume) }):
+	case hook == absent && !hasInjected:
 		why = "the cluster has no pod identity webhook"
-		finding.Code, finding.Confidence, finding.Summary, finding.Advice = v1.CodeIRSANotInjected, v1.Likely, "nothing injects a role into the pods of "+text.Place(owner.Ref), ""
-		remedy = model.Manual(remedyReconfigure, "install the webhook", v1.ManualStep{Text: "EKS comes with it. Elsewhere, install amazon-eks-pod-identity-webhook. Then restart the workload."})
+		finding.Code, finding.Confidence, finding.Advice = v1.CodeIRSANotInjected, v1.Likely, ""
+		finding.Summary = "nothing injects a role into the pods of " + place
+		remedy = model.Manual(remedyReconfigure, "install the webhook", v1.ManualStep{
+			Text: "EKS comes with it. Elsewhere, install amazon-eks-pod-identity-webhook. Then restart the workload.",
+		})
 	case wanted.fault != "":
-		why, finding.CausedBy = "new pods will get it once the annotation is right", model.ID("irsa-"+string(linkAnnotation), k.ref)
-		finding.Summary = fmt.Sprintf("%s has %s without role %s", text.Place(owner.Ref), text.Count(len(pods), "pod"), wanted.role.Name())
+		why = "new pods will get it once the annotation is right"
+		finding.CausedBy = model.ID("irsa-"+string(linkAnnotation), k.ref)
+		finding.Summary = fmt.Sprintf("%s has %s without role %s", place, count, wanted.role.Name())
 	case late >= 0:
 		why = fmt.Sprintf("%s was created after the annotation, so the webhook failed or passed it over", pods[late].Name)
-		finding.Code, finding.Summary, finding.Advice = v1.CodeIRSANotInjected, "the webhook did not inject the role into the pods of "+text.Place(owner.Ref), ""
-		remedy.Automatic, remedy.Summary = false, remedy.Summary+", if the webhook works again"
+		finding.Code, finding.Advice = v1.CodeIRSANotInjected, ""
+		finding.Summary = "the webhook did not inject the role into the pods of " + place
+		remedy.Automatic = false
+		remedy.Summary += ", if the webhook works again"
 	case since.IsZero():
 		finding.Confidence = v1.Likely
 	}
 	remedy.Automatic = remedy.Automatic && hook == present
-	k.note(broken, linkPods, "%s has %s: %s", text.Names(finding.Affected), has, why)
+	k.note(broken, linkPods, "%s has %s: %s", podNames(pods), heldInstead(pods[0], wanted), why)
 	finding.Remedies = []v1.Remedy{remedy}
 	k.report(linkPods, finding, k.Account)
+}
+
+// heldInstead says what an outdated pod has in place of the wanted role and token.
+func heldInstead(pod *corev1.Pod, wanted intent) string {
+	containers := containersWith(&pod.Spec, envTokenFile)
+	if len(containers) == 0 || Env(containers[0], envRole) == nil {
+		return "no role"
+	}
+	if found, _ := claimOf(pod, containers[0]); found.role == wanted.role {
+		return fmt.Sprintf("a token for the audience %q", found.audience)
+	}
+	return Env(containers[0], envRole).Value
 }
 
 // rollout is what decides whether a change of the template replaces pods.
@@ -161,12 +205,16 @@ func (k *check) replacement(ctx context.Context, owner workload.Owner, pods []*c
 	summary := "replace the pods of " + text.Name(owner.Ref)
 	reason, strategy := k.obstacle(ctx, owner)
 	if reason != "" {
-		return model.Manual(remedyReplacePods, summary, v1.ManualStep{Text: reason + " Create " + text.Names(lists.Map(pods, podRef)) + " anew when it suits you."})
+		return model.Manual(remedyReplacePods, summary, v1.ManualStep{Text: reason + " Create " + podNames(pods) + " anew when it suits you."})
 	}
 	if k.Only != nil && k.Only.UID != owner.Ref.UID {
-		return model.Manual(remedyReplacePods, summary, v1.ManualStep{Text: "That reaches beyond what you named, so name the workload:", Command: k.Commands.On("fix irsa", owner.Ref)})
+		return model.Manual(remedyReplacePods, summary, v1.ManualStep{
+			Text:    "That reaches beyond what you named, so name the workload:",
+			Command: k.Commands.On("fix irsa", owner.Ref),
+		})
 	}
-	restart := annotate(owner.Ref, "/spec/template", &owner.Template.ObjectMeta, restartAnnotation, fmt.Sprintf("generation %d", owner.Meta.Generation), "restart "+text.Place(owner.Ref))
+	generation := fmt.Sprintf("generation %d", owner.Meta.Generation)
+	restart := annotate(owner.Ref, "/spec/template", &owner.Template.ObjectMeta, restartAnnotation, generation, "restart "+text.Place(owner.Ref))
 	restart.Stage, restart.Undoable, restart.Loses = v1.StageFollowUp, false, "what its running pods hold"
 	remedy := v1.Remedy{
 		Name: remedyReplacePods, Summary: summary, Automatic: true, Risks: []v1.Risk{v1.RiskDisruptPods}, Needs: needs,

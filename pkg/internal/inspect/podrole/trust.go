@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
@@ -38,7 +37,11 @@ func (k *check) checkRole(ctx context.Context, arn iam.ARN) aws.Answer[aws.Role]
 	hasOtherPath := role.Value.ARN != "" && role.Value.ARN != arn.String()
 	switch {
 	case role.IsAbsent || hasOtherPath:
-		k.note(broken, linkRole, "%s", strings.TrimSuffix(fmt.Sprintf("AWS has no %s; it has %s", arn, role.Value.ARN), "; it has "))
+		instead := ""
+		if hasOtherPath {
+			instead = "; it has " + role.Value.ARN
+		}
+		k.note(broken, linkRole, "AWS has no %s%s", arn, instead)
 		k.report(linkRole, v1.Finding{
 			Code: v1.CodeIRSARoleMissing, Severity: k.severity(), Summary: fmt.Sprintf("role %s of %s does not exist", arn.Name(), text.Place(k.ref)),
 			Remedies: []v1.Remedy{k.nameTheRole(), model.Manual(remedyEditIAM, "find the role, or create it", v1.ManualStep{
@@ -75,7 +78,8 @@ func (k *check) checkProvider(ctx context.Context, token iam.Token, issuer strin
 		k.report(linkProvider, v1.Finding{
 			Code: v1.CodeIRSAProviderMissing, Severity: k.severity(), Summary: fmt.Sprintf("AWS has no OIDC provider for the tokens of %s", text.Place(k.ref)),
 			Remedies: []v1.Remedy{model.Manual(remedyEditIAM, "register the cluster's issuer", v1.ManualStep{
-				Text: "In account " + token.Provider.Account + ":", Command: k.cloud.Command("iam", "create-open-id-connect-provider", "--url", issuer, "--client-id-list", token.Audience),
+				Text:    "In account " + token.Provider.Account + ":",
+				Command: k.cloud.Command("iam", "create-open-id-connect-provider", "--url", issuer, "--client-id-list", token.Audience),
 			})},
 		}, token.Provider.Account)
 	case !provider.IsKnown:
@@ -83,10 +87,12 @@ func (k *check) checkProvider(ctx context.Context, token iam.Token, issuer strin
 	case !slices.Contains(provider.Value.Audiences, token.Audience):
 		k.note(broken, linkProvider, "it takes the audiences %q, and the token's is %q", provider.Value.Audiences, token.Audience)
 		k.report(linkProvider, v1.Finding{
-			Code: v1.CodeIRSAAudienceWrong, Severity: k.severity(), Summary: fmt.Sprintf("the OIDC provider does not take the audience of %s", text.Place(k.ref)),
+			Code: v1.CodeIRSAAudienceWrong, Severity: k.severity(),
+			Summary: fmt.Sprintf("the OIDC provider does not take the audience of %s", text.Place(k.ref)),
 			Remedies: []v1.Remedy{model.Manual(remedyEditIAM, "add the audience to the provider", v1.ManualStep{
-				Text:    "Unless the account's " + annotationPrefix + "audience is a mistake:",
-				Command: k.cloud.Command("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", token.Provider.String(), "--client-id", token.Audience),
+				Text: "Unless the account's " + annotationPrefix + "audience is a mistake:",
+				Command: k.cloud.Command("iam", "add-client-id-to-open-id-connect-provider",
+					"--open-id-connect-provider-arn", token.Provider.String(), "--client-id", token.Audience),
 			})},
 		}, token.Provider.Account, token.Audience)
 	default:
@@ -104,13 +110,17 @@ func (k *check) checkTrust(arn iam.ARN, role aws.Role, caller iam.Caller) {
 		k.Gaps.Note(v1.Gap{What: fmt.Sprintf("whether role %s trusts %s", arn.Name(), text.Place(k.ref)), Reason: v1.GapUndecidable, Detail: decision.Reason})
 	case iam.Denied:
 		k.note(broken, linkTrust, "%s", decision.Reason)
-		remedy := model.Manual(remedyEditTrust, "review the trust policy's Deny", v1.ManualStep{Text: "No addition gets past a Deny, and somebody put it there on purpose."})
+		remedy := model.Manual(remedyEditTrust, "review the trust policy's Deny", v1.ManualStep{
+			Text: "No addition gets past a Deny, and somebody put it there on purpose.",
+		})
 		addition, isPossible := role.Trust.Admit(caller)
 		if isPossible {
 			remedy = k.trustEdit(arn, addition)
 		}
 		id := k.report(linkTrust, v1.Finding{
-			Code: v1.CodeIRSANotTrusted, Severity: k.severity(), Summary: fmt.Sprintf("role %s does not trust %s", arn.Name(), text.Place(k.ref)), Remedies: []v1.Remedy{remedy},
+			Code: v1.CodeIRSANotTrusted, Severity: k.severity(),
+			Summary:  fmt.Sprintf("role %s does not trust %s", arn.Name(), text.Place(k.ref)),
+			Remedies: []v1.Remedy{remedy},
 		}, arn.String(), fmt.Sprint(caller))
 		if isPossible {
 			k.editedRoles[id] = arn
@@ -125,7 +135,8 @@ func (k *check) trustEdit(role iam.ARN, addition iam.Addition) v1.Remedy {
 	}
 	document := addition.Policy.String()
 	steps = append(steps, v1.ManualStep{Text: "+ " + addition.After}, v1.ManualStep{
-		Text:    "Make it wherever the role is defined, or with this command in account " + role.Account + ". It replaces the whole policy, so run it only if that has not changed since it was read.",
+		Text: "Make it wherever the role is defined, or with this command in account " + role.Account + ". " +
+			"It replaces the whole policy, so run it only if that has not changed since it was read.",
 		Command: k.cloud.Command("iam", "update-assume-role-policy", "--role-name", role.Name(), "--policy-document", document),
 	})
 	if len(document) > trustQuota {

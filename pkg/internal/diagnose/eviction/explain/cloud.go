@@ -80,6 +80,7 @@ func WithCloud(ctx context.Context, found *facts.Evidence, setting Setting, from
 	if err != nil || !isOpen {
 		return inside, err
 	}
+	clusterautoscaler.ReadIssuers(ctx, neighbours)
 	records, cloud := cloudRecords{instances: map[string]*instanceRecord{}, neighbours: neighbours}, setting.Cloud.AWS.Evidence(gaps)
 	if from != nil && setting.Cloud.isGiven() { // a verdict that lacks these says so
 		cluster := &awscluster.Cluster{From: from, Gaps: &source.Gaps{}}
