@@ -85,6 +85,10 @@ func (v view) ask(into any, question string, wider ...string) error {
 	if err := v.read(question); err != nil {
 		return err
 	}
+	return v.answerTo(into, question, wider...)
+}
+
+func (v view) answerTo(into any, question string, wider ...string) error {
 	found, isCanned := v.canned(append([]string{question}, wider...)...)
 	switch {
 	case !isCanned:

@@ -68,28 +68,35 @@ type members struct {
 	endpoints []string
 }
 
-func (m members) ask(into any, question string, wider ...string) error {
-	err := m.view.ask(into, question, wider...)
+// ask forbids a kind of question on all routes at once, as RBAC does: one route makes up for another.
+func (m members) ask(into any, kind, question string, wider ...string) error {
+	if err := m.read(kind); err != nil {
+		return err
+	}
+	err := m.answerTo(into, question, wider...)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return &etcd.SilenceError{Detail: err.Error()}
 	}
 	return err
 }
 
+// IsReplay implements etcd.Replay.
+func (members) IsReplay() bool { return true }
+
 func (m members) Endpoints() []string { return m.endpoints }
 
 func (m members) Members(_ context.Context, route etcd.Route) (listing etcd.Listing, err error) {
-	err = m.ask(&listing, "etcd members through "+route.Key(), "etcd members")
+	err = m.ask(&listing, "etcd members", "etcd members through "+route.Key(), "etcd members")
 	return listing, err
 }
 
 func (m members) Status(_ context.Context, route etcd.Route, address string) (status etcd.Status, err error) {
-	err = m.ask(&status, "etcd status of "+address+" through "+route.Key(), "etcd status of "+address)
+	err = m.ask(&status, "etcd status", "etcd status of "+address+" through "+route.Key(), "etcd status of "+address)
 	return status, err
 }
 
 func (m members) Room(_ context.Context, route etcd.Route, _ int64) (room int64, err error) {
-	err = m.ask(&room, "etcd room at "+route.Key(), "etcd room")
+	err = m.ask(&room, "etcd room", "etcd room at "+route.Key(), "etcd room")
 	return room, err
 }
 

@@ -2,8 +2,11 @@ package capture
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 )
 
 // Etcd answers as the members did, through their pods.
@@ -18,9 +21,36 @@ func (r etcdReader) Members(ctx context.Context, route etcd.Route) (listing etcd
 	return listing, err
 }
 
+// IsReplay implements etcd.Replay.
+func (etcdReader) IsReplay() bool { return true }
+
+// Status keeps each answer under the member's advertised address. Every pod of
+// kubeadm has the same local one, and any route may be the first to answer.
 func (r etcdReader) Status(ctx context.Context, route etcd.Route, address string) (status etcd.Status, err error) {
-	err = r.ask(&status, func(origin *Origin) (any, error) { return origin.Etcd.Status(ctx, route, address) }, "etcd status", address)
-	return status, err
+	listing, _ := r.Members(ctx, route) // without it, the address stands for itself
+	advertised := address
+	if own := clientURLs(listing, listing.AnsweredBy); address == route.Endpoint && len(own) > 0 {
+		advertised = own[0]
+	}
+	read := func(origin *Origin) (any, error) { return origin.Etcd.Status(ctx, route, address) }
+	err = r.ask(&status, read, "etcd status", advertised)
+	if !errors.Is(err, source.ErrNotCaptured) {
+		return status, err
+	}
+	// Older captures have one member's answer under the local address.
+	if r.ask(&status, read, "etcd status", route.Endpoint) == nil && slices.Contains(clientURLs(listing, status.MemberID), advertised) {
+		return status, nil
+	}
+	return etcd.Status{}, err
+}
+
+func clientURLs(listing etcd.Listing, id etcd.ID) []string {
+	for _, member := range listing.Members {
+		if member.ID == id {
+			return member.ClientURLs
+		}
+	}
+	return nil
 }
 
 func (r etcdReader) Room(ctx context.Context, route etcd.Route, size int64) (room int64, err error) {

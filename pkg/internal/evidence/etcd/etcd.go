@@ -66,6 +66,12 @@ type Reader interface {
 	SnapshotPlace(route Route) string
 }
 
+// Replay is a Reader whose answers are stored, so that asking again cannot change them.
+type Replay interface {
+	Reader
+	IsReplay() bool
+}
+
 // Client can also change etcd. Only the executor has one.
 type Client interface {
 	Reader

@@ -29,8 +29,13 @@ const electionTime = 2500 * time.Millisecond
 // members and dead routes cost one AnswerTime between them.
 func Survey(ctx context.Context, reader Reader, routes []Route) (*Cluster, error) {
 	cluster, err := surveyOnce(ctx, reader, routes)
-	if err != nil || cluster.HasQuorum() || (!cluster.IsOutOfReach() && cluster.answering() < cluster.Quorum().Needed) {
+	if err != nil || cluster.HasQuorum() {
 		return cluster, err
+	}
+	maySettle := cluster.IsOutOfReach() || cluster.answering() >= cluster.Quorum().Needed
+	replay, isReplay := reader.(Replay)
+	if !maySettle || (isReplay && replay.IsReplay()) {
+		return cluster, nil
 	}
 	// Both an election and a leader that has only just died pass for something worse.
 	select {
@@ -58,22 +63,30 @@ func surveyOnce(ctx context.Context, reader Reader, routes []Route) (*Cluster, e
 		}
 		answers = append(answers, <-arrivals)
 	}
-	first, patience := answers[len(answers)-1], time.After(AnswerTime)
+	first, deadline := answers[len(answers)-1], time.After(AnswerTime)
 	cluster, err := ask(ctx, reader, first)
-	for isWaiting := true; err == nil && isWaiting && len(answers) < len(routes); {
-		select {
-		case answer := <-arrivals:
-			answers = append(answers, answer)
-		case <-patience:
-			for isWaiting = false; len(arrivals) > 0; {
-				answers = append(answers, <-arrivals)
-			}
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
+	answers = append(answers, receive(arrivals, len(routes)-len(answers), deadline)...)
 	return reconcile(ctx, reader, cluster, first, lists.Filter(answers, func(answer listed) bool { return answer.err == nil }))
+}
+
+// receive returns up to count answers: all that have arrived by the deadline.
+func receive(arrivals <-chan listed, count int, deadline <-chan time.Time) []listed {
+	var answers []listed
+	for len(answers) < count {
+		select {
+		case answer := <-arrivals:
+			answers = append(answers, answer)
+		case <-deadline:
+			for len(arrivals) > 0 {
+				answers = append(answers, <-arrivals)
+			}
+			return answers
+		}
+	}
+	return answers
 }
 
 // mostTelling prefers a refusal to the silence of a dead route.
@@ -96,7 +109,8 @@ func reconcile(ctx context.Context, reader Reader, cluster *Cluster, first liste
 	byCluster := lists.Group(answers, func(answer listed) ID { return answer.ClusterID })
 	slices.SortStableFunc(byCluster, func(a, b []listed) int { return cmp.Compare(len(b), len(a)) })
 	if len(byCluster) > 1 && len(byCluster[0]) == len(byCluster[1]) {
-		return nil, fmt.Errorf("%s and %s belong to different etcd clusters: give the endpoints of one", byCluster[0][0].route.Endpoint, byCluster[1][0].route.Endpoint)
+		one, other := byCluster[0][0].route.Endpoint, byCluster[1][0].route.Endpoint
+		return nil, fmt.Errorf("%s and %s belong to different etcd clusters: give the endpoints of one", one, other)
 	}
 	answers = byCluster[0]
 	index := slices.IndexFunc(answers, func(answer listed) bool {
@@ -110,7 +124,8 @@ func reconcile(ctx context.Context, reader Reader, cluster *Cluster, first liste
 	trusted := answers[max(0, index)]
 	if isCutOff || trusted.ClusterID != first.ClusterID || !slices.Equal(ids(trusted.Members), ids(first.Members)) {
 		var err error
-		if cluster, err = ask(ctx, reader, trusted); err != nil {
+		cluster, err = ask(ctx, reader, trusted)
+		if err != nil {
 			return nil, err
 		}
 	}
