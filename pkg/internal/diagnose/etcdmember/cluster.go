@@ -1,12 +1,8 @@
 package etcdmember
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
@@ -49,7 +45,8 @@ func (d *diagnoser) details() []string {
 }
 
 func (d *diagnoser) silentVoters() []v1.ObjectRef {
-	return lists.Map(lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return !member.IsLearner && !member.Answers() }), (*etcd.Member).Ref)
+	silent := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return !member.IsLearner && !member.Answers() })
+	return lists.Map(silent, (*etcd.Member).Ref)
 }
 
 // outOfReach keeps a firewall or a tunnel from passing for a lost quorum, whose cure would destroy a working cluster.
@@ -71,7 +68,8 @@ func (d *diagnoser) quorumLost() v1.Finding {
 		Summary:  fmt.Sprintf("etcd has lost its quorum: it needs %d healthy voters of %d, so no member can be removed", quorum.Needed, quorum.Voters),
 		Evidence: d.details(), Affected: d.silentVoters(),
 		Remedies: []v1.Remedy{
-			model.Manual(remedyRevive, "bring enough members back, with their data", v1.ManualStep{Text: "Start their machines, and check that they reach each other's peer ports. This loses nothing."}),
+			model.Manual(remedyRevive, "bring enough members back, with their data",
+				v1.ManualStep{Text: "Start their machines, and check that they reach each other's peer ports. This loses nothing."}),
 			model.Manual(remedyRestore, "if they are gone for good, start a new cluster from a snapshot",
 				v1.ManualStep{Text: "Stop every API server and every member, and copy each data folder somewhere safe."},
 				v1.ManualStep{
@@ -86,8 +84,11 @@ func (d *diagnoser) quorumLost() v1.Finding {
 
 func (d *diagnoser) alarms() []v1.Finding {
 	var findings []v1.Finding
-	all := lists.Unique(slices.Concat(lists.Map(d.cluster.Members, func(member *etcd.Member) []string { return member.Alarms })...))
-	for _, alarm := range all {
+	var raised []string
+	for _, member := range d.cluster.Members {
+		raised = append(raised, member.Alarms...)
+	}
+	for _, alarm := range lists.Unique(raised) {
 		raisers := lists.Filter(d.cluster.Members, func(member *etcd.Member) bool { return slices.Contains(member.Alarms, alarm) })
 		steps := []v1.ManualStep{{Text: "Remove the corrupt member, wipe its data and join it again."}}
 		if alarm == "NOSPACE" {
@@ -97,11 +98,12 @@ func (d *diagnoser) alarms() []v1.Finding {
 				{Text: "Give the space back, or raise --quota-backend-bytes. Each member pauses meanwhile.", Command: d.etcdctl("defrag", "--cluster")},
 			}
 		}
+		steps = append(steps, v1.ManualStep{Text: "Clear the alarm.", Command: d.etcdctl("alarm", "disarm")})
 		findings = append(findings, v1.Finding{
 			ID: "etcd-alarm:" + alarm, Code: v1.CodeEtcdAlarm, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: d.subject(),
 			Summary:  fmt.Sprintf("etcd has the alarm %s, and refuses writes", alarm),
 			Evidence: []string{"raised by " + text.All(lists.Map(raisers, (*etcd.Member).Label))}, Affected: lists.Map(raisers, (*etcd.Member).Ref),
-			Remedies: []v1.Remedy{model.Manual(remedyClearAlarm, "remove its cause, then clear it", append(steps, v1.ManualStep{Text: "Clear the alarm.", Command: d.etcdctl("alarm", "disarm")})...)},
+			Remedies: []v1.Remedy{model.Manual(remedyClearAlarm, "remove its cause, then clear it", steps...)},
 		})
 	}
 	return findings
@@ -114,8 +116,9 @@ func (d *diagnoser) replacement() []v1.Finding {
 	if quorum.Voters%2 == 1 || quorum.Live < len(d.cluster.Members) || (d.knowsNodes && nodes.OfEtcd(d.nodes, nil, "", d.Commands) != nil) {
 		return nil
 	}
+	add := d.etcdctl("member", "add", "NAME", "--learner", "--peer-urls", "PEER-URL")
 	steps := []v1.ManualStep{
-		{Text: "Announce the new member, whose data folder must be empty.", Command: d.etcdctl("member", "add", "NAME", "--learner", "--peer-urls", "PEER-URL")},
+		{Text: "Announce the new member, whose data folder must be empty.", Command: add},
 		{Text: "Start it with the settings that this prints. Once it has caught up, make it a voter.", Command: d.etcdctl("member", "promote", "ID")},
 		{Text: "Update each API server's --etcd-servers."},
 	}
@@ -132,64 +135,4 @@ func (d *diagnoser) replacement() []v1.Finding {
 		Summary:  fmt.Sprintf("etcd has %d voters, and one more would let it bear another failure", quorum.Voters),
 		Remedies: []v1.Remedy{model.Manual(remedyJoinReplacement, "join a replacement", steps...)},
 	}}
-}
-
-// owner returns nil unless another system owns the membership. The member may be nil.
-func (d *diagnoser) owner(ctx context.Context, member *etcd.Member) *nodes.Owner {
-	if !d.knowsNodes {
-		return nil
-	}
-	id, target := "ID", d.node(d.Scope.Name)
-	if member != nil {
-		id, target = member.ID.String(), d.nodeOf(member)
-	}
-	if owner := nodes.OfEtcd(d.nodes, target, id, d.Commands); owner != nil && (!owner.IsProvider || !d.isDirect()) {
-		return owner // a provider's etcd is out of reach, so --etcd-endpoints means another one
-	}
-	if _, err := source.Get[metav1.PartialObjectMetadata](ctx, d.Source, source.Namespaces.Named("", "openshift-etcd")); err == nil {
-		return nodes.OpenShift("the namespace openshift-etcd exists")
-	}
-	if len(d.pods) > 0 || d.isDirect() {
-		return nil
-	}
-	if types, err := d.Source.Types(ctx); err == nil {
-		return nodes.OfVersion(types.Version)
-	}
-	return nil
-}
-
-func ownerSummary(owner *nodes.Owner) string {
-	return fmt.Sprintf("%s owns etcd's membership: %s", owner.Name, owner.Why)
-}
-
-func ownerRemedy(owner *nodes.Owner) v1.Remedy {
-	return model.Manual(remedyFollowOwner, "use the procedure of "+owner.Name, owner.Procedure...)
-}
-
-// ownedElsewhere is a problem only if the user has asked for a member.
-func (d *diagnoser) ownedElsewhere(ctx context.Context) []v1.Finding {
-	owner := d.owner(ctx, nil)
-	if owner == nil || !d.wasAskedFor() {
-		return nil
-	}
-	finding := v1.Finding{
-		ID: "etcd-owner", Code: v1.CodeEtcdOwnedElsewhere, Severity: v1.SeverityInfo, Confidence: v1.Likely, Subject: d.subject(),
-		Summary: ownerSummary(owner), Remedies: []v1.Remedy{ownerRemedy(owner)},
-	}
-	if d.Scope.Name != "" {
-		finding.Severity = v1.SeverityWarning
-	}
-	return []v1.Finding{finding}
-}
-
-// withoutAccess is all that can be said with no etcd pod and no endpoints.
-func (d *diagnoser) withoutAccess(ctx context.Context) []v1.Finding {
-	owner := d.owner(ctx, nil)
-	if d.wasAskedFor() && (owner == nil || !owner.IsProvider) {
-		d.Gaps.Add("etcd", errors.New("no pod in kube-system gives access to it: give --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key"))
-	}
-	if owner != nil {
-		return d.ownedElsewhere(ctx)
-	}
-	return d.staleStatus()
 }

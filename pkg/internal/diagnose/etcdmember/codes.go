@@ -21,65 +21,47 @@ const (
 	remedyInvestigate     = "investigate"
 )
 
+// removals end the remedies of each finding about a member.
+var removals = []model.Offer{
+	model.Automatic(remedyRemove),
+	model.Automatic(remedyRemoveUnsaved),
+	model.ByHand(remedyFollowOwner, "follow the procedure of etcd's owner, if it has one"),
+}
+
 var codes = model.Codes{
-	etcd.MemberDead.With(
-		model.ByHand(remedyRevive, "bring it back"),
-		model.Automatic(remedyRemove),
-		model.Automatic(remedyRemoveUnsaved).When("where no snapshot fits"),
-	),
+	etcd.MemberDead.With(model.ByHand(remedyRevive, "bring it back")).With(removals...),
 	{
-		Name:    v1.CodeEtcdMemberUnstarted,
-		Meaning: "A voting member was added and never ran. It counts against the quorum.",
-		Remedies: []model.Offer{
-			model.Automatic(remedyRemove),
-			model.Automatic(remedyRemoveUnsaved).When("where no snapshot fits"),
-		},
+		Name:     v1.CodeEtcdMemberUnstarted,
+		Meaning:  "A voting member was added and never ran. It counts against the quorum.",
+		Remedies: removals,
 	},
 	{
-		Name:    v1.CodeEtcdAddressReused,
-		Meaning: "The member's address answers as another member or another cluster.",
-		Remedies: []model.Offer{
-			model.Automatic(remedyRemove),
-			model.Automatic(remedyRemoveUnsaved).When("where no snapshot fits"),
-		},
+		Name:     v1.CodeEtcdAddressReused,
+		Meaning:  "The member's address answers as another member or another cluster.",
+		Remedies: removals,
 	},
 	{
-		Name:    v1.CodeEtcdLearnerLeftover,
-		Meaning: "A failed join left a learner, which blocks other joins.",
-		Remedies: []model.Offer{
-			model.Automatic(remedyRemove),
-			model.Automatic(remedyRemoveUnsaved).When("where no snapshot fits"),
-		},
+		Name:     v1.CodeEtcdLearnerLeftover,
+		Meaning:  "A failed join left a learner, which blocks other joins.",
+		Remedies: removals,
 	},
-	{
-		Name:    v1.CodeEtcdJoinUnderWay,
-		Meaning: "A member is joining: a learner answers, or the new member's Node is alive and under ten minutes old.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyWait, "let the join finish"),
-			model.ByHand(remedyPromote, "promote it"),
-			model.IfNamed(remedyRemove),
-			model.IfNamed(remedyRemoveUnsaved).When("where no snapshot fits"),
-		},
-	},
-	{
-		Name:    v1.CodeEtcdMemberUnwell,
-		Meaning: "The member answers, but it is corrupt or has no leader.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyInvestigate, "read its log"),
-			model.IfNamed(remedyRemove),
-			model.IfNamed(remedyRemoveUnsaved).When("where no snapshot fits"),
-		},
-	},
-	{
-		Name:    v1.CodeEtcdMemberHealthy,
-		Meaning: "This is no problem. The member that you named is well.",
-		Remedies: []model.Offer{
-			model.ByHand(remedyRetire, "run `kubeadm reset` on it"),
-			model.IfNamed(remedyRemove),
-			model.IfNamed(remedyRemoveUnsaved).When("where no snapshot fits"),
-		},
-		Traits: model.OnRequest,
-	},
+	model.Code{
+		Name: v1.CodeEtcdJoinUnderWay,
+		Meaning: "A member is joining: a learner answers, or the new member's Node is alive and under ten minutes old. " +
+			"A removal is offered only if you name the member.",
+		Remedies: []model.Offer{model.ByHand(remedyWait, "let the join finish"), model.ByHand(remedyPromote, "promote it")},
+	}.With(removals...),
+	model.Code{
+		Name:     v1.CodeEtcdMemberUnwell,
+		Meaning:  "The member answers, but it is corrupt or has no leader. A removal is offered only if you name the member.",
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "read its log")},
+	}.With(removals...),
+	model.Code{
+		Name:     v1.CodeEtcdMemberHealthy,
+		Meaning:  "This is no problem. The member that you named is healthy.",
+		Remedies: []model.Offer{model.ByHand(remedyRetire, "run `kubeadm reset` on it")},
+		Traits:   model.OnRequest,
+	}.With(removals...),
 	{
 		Name:        v1.CodeEtcdMemberUnknown,
 		Meaning:     "No member has the name that you gave, and some member is not healthy.",

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,7 +19,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -75,26 +76,33 @@ type diagnoser struct {
 	nodes []*corev1.Node
 	pods  []*etcd.Pod
 	// knowsNodes is false if they could not be read, and so who owns etcd is unknown.
-	knowsNodes    bool
+	knowsNodes bool
+	nodesErr   error
+	// knowsPods is false if they could not be read, and so whether etcd is stacked is unknown.
+	knowsPods     bool
 	clusterStatus *clusterStatus
 	cluster       *etcd.Cluster
+	openShiftErr  memo.Value[error]
 }
 
 func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
 	d := &diagnoser{Env: env}
 	d.readKubernetes(ctx)
-	var result diagnosis.Result
-	var err error
 	routes := etcd.Routes(d.Etcd, d.pods)
 	if len(routes) == 0 {
-		result.Findings = d.withoutAccess(ctx)
-	} else if d.cluster, err = etcd.Survey(ctx, d.Etcd, routes); err == nil {
-		result, err = d.examine(ctx)
-	} else if !d.isDirect() {
-		d.Gaps.Add("etcd, through pods/exec in kube-system", err)
-		result.Findings, err = d.ownedElsewhere(ctx), nil
+		return diagnosis.Result{Findings: d.withoutAccess(ctx)}, nil
 	}
-	return result, err
+	cluster, err := etcd.Survey(ctx, d.Etcd, routes)
+	switch {
+	case err == nil:
+		d.cluster = cluster
+		return d.examine(ctx)
+	case d.isDirect():
+		return diagnosis.Result{}, err
+	default:
+		d.Gaps.Add("etcd, through pods/exec in kube-system", err)
+		return diagnosis.Result{Findings: d.ownedElsewhere(ctx)}, nil
+	}
 }
 
 func (d *diagnoser) isDirect() bool { return len(d.Etcd.Endpoints()) > 0 }
@@ -104,23 +112,19 @@ func (d *diagnoser) isDirect() bool { return len(d.Etcd.Endpoints()) > 0 }
 func (d *diagnoser) wasAskedFor() bool { return !d.InTriage }
 
 func (d *diagnoser) readKubernetes(ctx context.Context) {
-	var errs [3]error
-	parallel.Each(len(errs), func(i int) {
-		switch i {
-		case 0:
-			d.nodes, errs[i] = source.All[corev1.Node](ctx, d.Source, source.Query{Type: source.Nodes})
-		case 1:
-			d.pods, errs[i] = etcd.Pods(ctx, d.Source)
-		default:
-			d.clusterStatus, errs[i] = readClusterStatus(ctx, d.Source)
-		}
-	})
-	d.knowsNodes = errs[0] == nil
-	for i, what := range []string{"nodes", "pods in kube-system", "configmap/kubeadm-config in kube-system"} {
-		if !errors.Is(errs[i], source.ErrNoCluster) {
-			d.Gaps.Add(what, errs[i])
-		}
+	var podsErr, statusErr error
+	var readers sync.WaitGroup
+	readers.Go(func() { d.nodes, d.nodesErr = source.All[corev1.Node](ctx, d.Source, source.Query{Type: source.Nodes}) })
+	readers.Go(func() { d.pods, podsErr = etcd.Pods(ctx, d.Source) })
+	readers.Go(func() { d.clusterStatus, statusErr = readClusterStatus(ctx, d.Source) })
+	readers.Wait()
+	d.knowsNodes, d.knowsPods = d.nodesErr == nil, podsErr == nil
+	if errors.Is(d.nodesErr, source.ErrNoCluster) {
+		return
 	}
+	d.Gaps.Add("nodes", d.nodesErr)
+	d.Gaps.Add("pods in kube-system", podsErr)
+	d.Gaps.Add("configmap/kubeadm-config in kube-system", statusErr)
 }
 
 func (d *diagnoser) examine(ctx context.Context) (diagnosis.Result, error) {
@@ -135,7 +139,8 @@ func (d *diagnoser) examine(ctx context.Context) (diagnosis.Result, error) {
 	if err != nil {
 		return result, err
 	}
-	switch result.Findings = d.alarms(); {
+	result.Findings = d.alarms()
+	switch {
 	case d.cluster.IsOutOfReach():
 		result.Findings = append(result.Findings, d.outOfReach())
 		return result, nil
@@ -191,7 +196,8 @@ func (d *diagnoser) unknownMember(summary string) (v1.Finding, bool) {
 	subject := (&etcd.Member{Listed: etcd.Listed{Name: d.Scope.Name}}).Ref()
 	subject.UID = ""
 	return v1.Finding{
-		ID: "etcd-unknown:" + d.Scope.Name, Code: v1.CodeEtcdMemberUnknown, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: subject, Summary: summary,
+		ID: "etcd-unknown:" + d.Scope.Name, Code: v1.CodeEtcdMemberUnknown, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: subject,
+		Summary:  summary,
 		Evidence: lists.Map(unwell, func(member *etcd.Member) string { return member.Label() + " is not healthy" }),
 		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "look at the whole membership", v1.ManualStep{Text: "Run this command again, without a name."})},
 	}, len(unwell) > 0

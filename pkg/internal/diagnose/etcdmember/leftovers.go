@@ -38,7 +38,8 @@ func readClusterStatus(ctx context.Context, from source.Source) (*clusterStatus,
 	config, err := source.Get[corev1.ConfigMap](ctx, from, source.ConfigMaps.Named(metav1.NamespaceSystem, "kubeadm-config"))
 	if source.IsAbsent(err) {
 		return status, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return status, err
 	}
 	status.ref, status.document = source.ConfigMaps.Ref(config), config.Data["ClusterStatus"]
@@ -89,7 +90,7 @@ func (d *diagnoser) staleEntries(removed *etcd.Member) []string {
 		}
 		node := d.node(name)
 		isWanted := d.isInScope(name, address) || (removed != nil && isOf(removed))
-		return isWanted && d.knowsNodes && (node == nil || (isStacked && !nodes.IsReady(node)))
+		return isWanted && d.knowsNodes && d.knowsPods && (node == nil || (isStacked && !nodes.IsReady(node)))
 	})
 }
 
@@ -120,7 +121,7 @@ func (d *diagnoser) cleanUpAfter(ctx context.Context, member *etcd.Member) []v1.
 
 // leftovers finds what kubeadm keeps of members that are gone already.
 func (d *diagnoser) leftovers(ctx context.Context, others []v1.Finding) []v1.Finding {
-	if d.owner(ctx, nil) != nil {
+	if d.owner(ctx, nil) != nil || d.unreadSignOfOwner(ctx) != "" {
 		return nil
 	}
 	findings := d.staleStatus()

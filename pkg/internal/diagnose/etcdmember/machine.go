@@ -59,7 +59,7 @@ type machine struct {
 func (d *diagnoser) machineOf(ctx context.Context, member *etcd.Member) machine {
 	node := d.nodeOf(member)
 	switch {
-	case !d.isStacked():
+	case !d.isStacked() && (d.knowsPods || node == nil):
 		return machine{evidence: "there is no Node to judge its machine by"}
 	case node == nil && member.Name == "":
 		return machine{evidence: "no Node has its address"}
@@ -68,10 +68,10 @@ func (d *diagnoser) machineOf(ctx context.Context, member *etcd.Member) machine 
 	}
 	now, name := d.Source.Now(), "node/"+node.Name
 	pulse, err := nodes.TakePulse(ctx, d.Source, node.Name, node)
-	d.Gaps.Add("the Lease of "+name, err)
-	found := machine{node: node, isNew: now.Sub(node.CreationTimestamp.Time) < settled && pulse.IsAlive, evidence: name + " is Ready"}
+	mayBeAlive := d.Gaps.Add("the Lease of "+name, err) || pulse.IsAlive
+	found := machine{node: node, isNew: now.Sub(node.CreationTimestamp.Time) < settled && mayBeAlive, evidence: name + " is Ready"}
 	if !nodes.IsReady(node) {
-		found.isLost = d.downFor(node) >= settled && !found.isNew
+		found.isLost = d.isStacked() && d.downFor(node) >= settled && !found.isNew
 		found.evidence = fmt.Sprintf("%s has been NotReady for %s", name, text.Age(now, now.Add(-d.downFor(node))))
 	}
 	if found.isNew {

@@ -34,8 +34,9 @@ func (d *diagnoser) judge(ctx context.Context, member *etcd.Member, inScope []*e
 		finding.Remedies = append(finding.Remedies, ownerRemedy(owner))
 	case refusal != nil:
 		finding.Evidence = append(finding.Evidence, "it cannot be removed: "+refusal.Error())
-	case !d.knowsNodes && !d.isDirect():
-		finding.Evidence = append(finding.Evidence, "without the Nodes, it is unknown whether another system owns etcd, so no removal is offered")
+	case d.unreadSignOfOwner(ctx) != "":
+		finding.Evidence = append(finding.Evidence,
+			"without "+d.unreadSignOfOwner(ctx)+", it is unknown whether another system owns etcd, so no removal is offered")
 	case isNamed || d.isNextToGo(ctx, member, inScope):
 		d.offerRemoval(ctx, &finding, member, host)
 	case finding.Code != v1.CodeEtcdJoinUnderWay:
@@ -49,7 +50,10 @@ func (d *diagnoser) isNextToGo(ctx context.Context, member *etcd.Member, all []*
 	dead := lists.Filter(all, func(each *etcd.Member) bool {
 		return !each.Answers() && d.classify(each, d.machineOf(ctx, each)).Code != v1.CodeEtcdJoinUnderWay
 	})
-	return len(dead) > 0 && member == dead[max(0, slices.IndexFunc(dead, func(each *etcd.Member) bool { return !each.IsLearner }))]
+	if voter := slices.IndexFunc(dead, func(each *etcd.Member) bool { return !each.IsLearner }); voter >= 0 {
+		return member == dead[voter]
+	}
+	return len(dead) > 0 && member == dead[0]
 }
 
 func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
@@ -62,7 +66,8 @@ func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
 	case isHalfJoined && (host.isNew || (member.Answers() && !d.hasCaughtUp(member))):
 		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdJoinUnderWay, v1.SeverityWarning, v1.Likely
 		finding.Summary = fmt.Sprintf("the etcd member %s is still joining", label)
-		finding.Remedies = []v1.Remedy{model.Manual(remedyWait, "let the join finish", v1.ManualStep{Text: "kubeadm gives up after a few minutes. If it has, name this member to remove it."})}
+		finding.Remedies = []v1.Remedy{model.Manual(remedyWait, "let the join finish",
+			v1.ManualStep{Text: "kubeadm gives up after a few minutes. If it has, name this member to remove it."})}
 	case member.IsLearner && member.Answers():
 		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdJoinUnderWay, v1.SeverityWarning, v1.Likely
 		finding.Summary = fmt.Sprintf("the etcd learner %s has caught up, and waits to be promoted", label)
@@ -76,11 +81,14 @@ func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
 			finding.Evidence = []string{"members carry no timestamp: a join that began seconds ago looks the same"}
 		}
 	case member.Health == v1.MemberUnstarted:
-		finding.Code, finding.Summary = v1.CodeEtcdMemberUnstarted, fmt.Sprintf("the etcd member %s never started, and counts against the quorum", label)
+		finding.Code = v1.CodeEtcdMemberUnstarted
+		finding.Summary = fmt.Sprintf("the etcd member %s never started, and counts against the quorum", label)
 	case member.Health == v1.MemberReplaced:
-		finding.Code, finding.Summary = v1.CodeEtcdAddressReused, fmt.Sprintf("the etcd member %s is gone from its address, where another one answers", label)
+		finding.Code = v1.CodeEtcdAddressReused
+		finding.Summary = fmt.Sprintf("the etcd member %s is gone from its address, where another one answers", label)
 	case member.Health == v1.MemberSilent:
-		finding.Code, finding.Summary = v1.CodeEtcdMemberDead, fmt.Sprintf("the etcd member %s does not answer, and can keep a replacement from joining", label)
+		finding.Code = v1.CodeEtcdMemberDead
+		finding.Summary = fmt.Sprintf("the etcd member %s does not answer, and can keep a replacement from joining", label)
 		finding.Remedies = []v1.Remedy{revive}
 		if !host.isLost {
 			finding.Confidence = v1.Likely
@@ -92,7 +100,8 @@ func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
 		})}
 	default:
 		finding.Code, finding.Summary = v1.CodeEtcdMemberUnwell, fmt.Sprintf("the etcd member %s runs, but is of no use to the cluster", label)
-		finding.Remedies = []v1.Remedy{model.Manual(remedyInvestigate, "read its log", v1.ManualStep{Text: "Without a leader, check its peer port and certificates. A corrupt member must be removed, wiped and joined again."})}
+		finding.Remedies = []v1.Remedy{model.Manual(remedyInvestigate, "read its log",
+			v1.ManualStep{Text: "Without a leader, check its peer port and certificates. A corrupt member must be removed, wiped and joined again."})}
 	}
 	return finding
 }
@@ -114,27 +123,43 @@ func (d *diagnoser) offerRemoval(ctx context.Context, finding *v1.Finding, membe
 	if member.Answers() || !host.isLost {
 		risks = []v1.Risk{v1.RiskLiveMember}
 	}
-	offer := func(name, summary string, risks []v1.Risk, actions ...v1.Action) {
+	remedy := func(name, summary string, risks []v1.Risk, actions ...v1.Action) v1.Remedy {
 		if !member.Answers() { // a live kubelet would only put its pod back
 			actions = append(actions, d.cleanUpAfter(ctx, member)...)
 		}
-		finding.Remedies = append(finding.Remedies, v1.Remedy{Name: name, Summary: summary, Automatic: true, Argument: d.argumentFor(member), Risks: risks, Actions: actions})
+		return v1.Remedy{Name: name, Summary: summary, Automatic: true, Argument: d.argumentFor(member), Risks: risks, Actions: actions}
 	}
+	through, obstacles := d.survivorWithRoom(ctx, survivors)
+	if through != nil {
+		finding.Remedies = append(finding.Remedies,
+			remedy(remedyRemove, "take a snapshot, then remove the member", risks, d.snapshot(member, through), d.removal(member, through)))
+	}
+	unsaved := remedy(remedyRemoveUnsaved, "remove the member, with no snapshot", append(risks, v1.RiskNoSnapshot), d.removal(member, survivors[0]))
+	for _, err := range obstacles {
+		finding.Evidence = append(finding.Evidence, err.Error())
+		if !errors.Is(err, etcd.ErrNoRoom) {
+			d.Gaps.Add("the free space for a snapshot", err)
+			unsaved.Automatic = false // a failed read must not be what costs a run its snapshot
+		}
+	}
+	if !unsaved.Automatic {
+		finding.Evidence = append(finding.Evidence,
+			fmt.Sprintf("a snapshot may fit, so a removal without one needs --accept-risk %s and --remedy %s", v1.RiskNoSnapshot, unsaved.Name))
+	}
+	finding.Remedies = append(finding.Remedies, unsaved)
+}
+
+// survivorWithRoom returns the first where a snapshot fits, or else what is wrong with each.
+func (d *diagnoser) survivorWithRoom(ctx context.Context, survivors []*etcd.Member) (*etcd.Member, []error) {
 	var obstacles []error
 	for _, survivor := range survivors {
 		err := etcd.CheckRoom(ctx, d.Etcd, survivor)
-		if obstacles = append(obstacles, err); err == nil {
-			offer(remedyRemove, "take a snapshot, then remove the member", risks, d.snapshot(member, survivor), d.removal(member, survivor))
-			obstacles = nil
-			break
+		if err == nil {
+			return survivor, nil
 		}
+		obstacles = append(obstacles, err)
 	}
-	for _, err := range obstacles {
-		if finding.Evidence = append(finding.Evidence, err.Error()); !errors.Is(err, etcd.ErrNoRoom) {
-			d.Gaps.Add("the free space for a snapshot", err)
-		}
-	}
-	offer(remedyRemoveUnsaved, "remove the member, with no snapshot", append(risks, v1.RiskNoSnapshot), d.removal(member, survivors[0]))
+	return nil, obstacles
 }
 
 // argumentFor is the member's name, unless that is missing or shared.

@@ -1,0 +1,10 @@
+package etcdmember_test
+
+import (
+	"testing"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/casetest"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/etcdmember"
+)
+
+func TestCases(t *testing.T) { casetest.Run(t, etcdmember.Definition) }
