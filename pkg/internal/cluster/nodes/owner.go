@@ -61,7 +61,8 @@ func deleteMachine(node *corev1.Node) v1.ManualStep {
 func OfNode(node *corev1.Node, commands shell.Commands) *Owner {
 	deleteIt := commands.Kubectl("delete", "node", node.Name)
 	switch product := rancher(node); {
-	case slices.Contains(node.Finalizers, "karpenter.sh/termination") || node.Labels["karpenter.sh/nodepool"] != "" || node.Labels["karpenter.sh/provisioner-name"] != "":
+	case slices.Contains(node.Finalizers, "karpenter.sh/termination"),
+		node.Labels["karpenter.sh/nodepool"] != "", node.Labels["karpenter.sh/provisioner-name"] != "":
 		return &Owner{Name: "Karpenter", Why: "deleting the Node terminates its instance", Procedure: []v1.ManualStep{
 			{Text: "Find its NodeClaim, and delete that once nothing on the instance is needed.", Command: commands.Kubectl("get", "nodeclaims", "-o", "wide")},
 		}}
@@ -119,7 +120,9 @@ func providerOf(version string, labels map[string]string) *Owner {
 	default:
 		return nil
 	}
-	return &Owner{Name: name, Why: "the control plane is the provider's", IsProvider: true, Procedure: []v1.ManualStep{{Text: "There is nothing for you to do. If the API server misbehaves, ask the provider."}}}
+	return &Owner{Name: name, Why: "the control plane is the provider's", IsProvider: true, Procedure: []v1.ManualStep{
+		{Text: "There is nothing for you to do. If the API server misbehaves, ask the provider."},
+	}}
 }
 
 func etcdOwnerOf(node, target *corev1.Node, memberID string, commands shell.Commands) *Owner {
@@ -131,7 +134,8 @@ func etcdOwnerOf(node, target *corev1.Node, memberID string, commands shell.Comm
 	case product != "":
 		prefix := fmt.Sprintf("etcd.%s.cattle.io/", product)
 		return &Owner{Name: product, Why: "node/" + node.Name + " runs it", Procedure: []v1.ManualStep{{
-			Text:    "Make sure that a majority of the other servers is healthy, as " + product + " does not check. Then ask for the removal, and wait for the annotation " + prefix + "removed-node-name. Deleting the Node also removes the member.",
+			Text: "Make sure that a majority of the other servers is healthy, as " + product + " does not check. " +
+				"Then ask for the removal, and wait for the annotation " + prefix + "removed-node-name. Deleting the Node also removes the member.",
 			Command: commands.Kubectl("annotate", "node", name, prefix+"remove=true"),
 		}}}
 	case strings.HasPrefix(node.Status.NodeInfo.OSImage, "Talos"):
@@ -144,7 +148,9 @@ func etcdOwnerOf(node, target *corev1.Node, memberID string, commands shell.Comm
 	case node.Annotations[clusterAPIMachine] != "" && (IsControlPlane(node) || node.Annotations["cluster.x-k8s.io/owner-kind"] == "KubeadmControlPlane"):
 		return &Owner{Name: "Cluster API", Why: "node/" + node.Name + " belongs to one of its Machines", Procedure: []v1.ManualStep{deleteMachine(target)}}
 	case node.Labels["kops.k8s.io/instancegroup"] != "":
-		return &Owner{Name: "kOps", Why: "node/" + node.Name + " is in one of its instance groups", Procedure: []v1.ManualStep{{Text: "Its etcd-manager replaces members. Replace the instance, and keep its etcd volumes."}}}
+		return &Owner{Name: "kOps", Why: "node/" + node.Name + " is in one of its instance groups", Procedure: []v1.ManualStep{
+			{Text: "Its etcd-manager replaces members. Replace the instance, and keep its etcd volumes."},
+		}}
 	default:
 		return nil
 	}
@@ -152,5 +158,7 @@ func etcdOwnerOf(node, target *corev1.Node, memberID string, commands shell.Comm
 
 // OpenShift is that owner of etcd's membership.
 func OpenShift(why string) *Owner {
-	return &Owner{Name: "OpenShift", Why: why, Procedure: []v1.ManualStep{{Text: "Delete the Machine, by Red Hat's procedure for replacing an unhealthy etcd member. Its etcd operator removes the member."}}}
+	return &Owner{Name: "OpenShift", Why: why, Procedure: []v1.ManualStep{
+		{Text: "Delete the Machine, by Red Hat's procedure for replacing an unhealthy etcd member. Its etcd operator removes the member."},
+	}}
 }

@@ -74,7 +74,8 @@ func (d *diagnoser) readySiblings(ctx context.Context, pod *corev1.Pod) int {
 		if by := metav1.GetControllerOf(sibling); by == nil || by.UID != owner.UID {
 			continue
 		}
-		switch isHere := sibling.Spec.NodeName == pod.Spec.NodeName; {
+		isHere := sibling.Spec.NodeName == pod.Spec.NodeName
+		switch {
 		case isHere && isPodReady(sibling) && restarts(sibling) == 0, !isHere && d.keepsFailing(sibling):
 			return 0
 		case !isHere && isPodReady(sibling):
@@ -110,7 +111,8 @@ func (d *diagnoser) failingPods(ctx context.Context, m *machine) []v1.Finding {
 		finding.Confidence, remedy.Argument = v1.Possible, m.name
 	}
 	for _, pod := range failing[:min(len(failing), 5)] {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), workload.TroubleAt(pod, d.Source.Now()), d.readySiblings(ctx, pod)))
+		trouble, ready := workload.TroubleAt(pod, d.Source.Now()), d.readySiblings(ctx, pod)
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s; %d Ready elsewhere", text.Place(podRef(pod)), trouble, ready))
 	}
 	if !m.node.Spec.Unschedulable {
 		remedy.Actions = []v1.Action{action.Patch(ref, unschedulableField, nil, fieldpath.JSON(true), "cordon "+text.Name(ref))}
@@ -123,12 +125,14 @@ func (d *diagnoser) failingPods(ctx context.Context, m *machine) []v1.Finding {
 			continue
 		}
 		remedy.Actions = append(remedy.Actions, evict)
-		finding.Verify = append(append(finding.Verify, verify.Gone(podRef(pod))), replacementCheck(pod)...)
+		finding.Verify = append(finding.Verify, verify.Gone(podRef(pod)))
+		finding.Verify = append(finding.Verify, replacementCheck(pod)...)
 	}
 	if len(blocked) > 0 {
 		finding.Verify = lists.Filter(finding.Verify, func(check v1.Check) bool { return check.State == v1.StateGone })
 	}
-	if finding.Verify = lists.Distinct(finding.Verify, verify.Key); len(remedy.Actions) > 0 {
+	finding.Verify = lists.Distinct(finding.Verify, verify.Key)
+	if len(remedy.Actions) > 0 {
 		finding.Remedies = []v1.Remedy{remedy}
 	}
 	return append(blocked, finding)

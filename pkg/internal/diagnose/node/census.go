@@ -66,9 +66,9 @@ type census struct {
 	byName map[string]*machine
 	// allAttachments show who waits for a volume elsewhere.
 	allAttachments []*storagev1.VolumeAttachment
-	// knowsPods is false if they could not be read.
-	knowsPods bool
-	minor     uint
+	// knowsPods and knowsLeases are false if those could not be read.
+	knowsPods, knowsLeases bool
+	minor                  uint
 }
 
 // note lets add change the named machine, if that is in scope.
@@ -184,11 +184,12 @@ func (d *diagnoser) readLeases(ctx context.Context, c *census) {
 	if c.only != "" {
 		query.Fields = "metadata.name=" + c.only
 	}
-	d.Gaps.Add(query.String(), source.Each(ctx, d.Source, query, func(lease *coordinationv1.Lease) {
+	err := source.Each(ctx, d.Source, query, func(lease *coordinationv1.Lease) {
 		if c.isReady[lease.Name] {
 			c.note(lease.Name, func(m *machine) { m.lease = lease })
 		}
-	}))
+	})
+	c.knowsLeases = !d.Gaps.Add(query.String(), err)
 }
 
 // readEvents also finds the machines of which nothing but events is left.

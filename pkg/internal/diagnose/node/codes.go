@@ -66,7 +66,7 @@ var codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeNodeDeletedButAlive,
-		Meaning:  "The Node has been deleted, but its kubelet still reports events and its static pods still run.",
+		Meaning:  "The machine has no Node, but its kubelet still reports events or renews its Lease. Its static pods still run.",
 		Remedies: []model.Offer{model.ByHand(remedyRejoin, "restart the kubelet"), model.ByHand(remedyRetire, "power it off")},
 	},
 	{
@@ -86,23 +86,26 @@ var codes = model.Codes{
 		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "make room in the budget")},
 	},
 	{
-		Name:     v1.CodeVolumeStillAttached,
-		Meaning:  "A VolumeAttachment of a dead or deleted Node keeps its volume from other Nodes.",
-		Remedies: []model.Offer{model.Automatic(remedyDetach).When("once its pods are gone")},
+		Name:    v1.CodeVolumeStillAttached,
+		Meaning: "A VolumeAttachment of a dead or deleted Node keeps its volume from other Nodes.",
+		Remedies: []model.Offer{
+			model.IfNamed(remedyWait).When("while its driver is detaching it"),
+			model.Automatic(remedyDetach).When("once its pods are gone"),
+		},
 	},
 	{
 		Name:     v1.CodeVolumeDetachStuck,
-		Meaning:  "The driver fails to detach a volume from such a Node, or has taken over a minute.",
+		Meaning:  "The driver fails to detach a volume from a dead or deleted Node, or has taken over a minute.",
 		Remedies: []model.Offer{model.IfNamed(remedyWait), model.Automatic(remedyRemoveFinalizer)},
 	},
 	{
 		Name:     v1.CodeClaimPinnedToNode,
-		Meaning:  "An unbound claim is pinned to such a Node by the annotation volume.kubernetes.io/selected-node.",
+		Meaning:  "An unbound claim is pinned to a dead or deleted Node by the annotation volume.kubernetes.io/selected-node.",
 		Remedies: []model.Offer{model.Automatic(remedyUnpin)},
 	},
 	{
 		Name:    v1.CodeBoundClaimOnLostNode,
-		Meaning: "This is no problem. A bound claim of such a Node holds data, and is never touched.",
+		Meaning: "This is no problem. A bound claim of a dead or deleted Node holds data, and is never touched.",
 	},
 	etcd.MemberDead.With(model.ByHand(remedyRemoveMember, "run `kubectl fix etcd-member`")),
 }

@@ -9,8 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
@@ -94,7 +96,10 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 
 // isYoung is true, in a scan, of a Node that may only be starting or rebooting.
 func (d *diagnoser) isYoung(m *machine) bool {
-	return d.Scope.Name == "" && m.node != nil && !nodes.IsReady(m.node) && d.Source.Now().Sub(nodes.Readiness(m.node).LastTransitionTime.Time) < d.MinAge
+	if d.Scope.Name != "" || m.node == nil || nodes.IsReady(m.node) {
+		return false
+	}
+	return d.Source.Now().Sub(nodes.Readiness(m.node).LastTransitionTime.Time) < d.MinAge
 }
 
 func (d *diagnoser) examine(ctx context.Context, m *machine) []v1.Finding {
@@ -105,10 +110,12 @@ func (d *diagnoser) examine(ctx context.Context, m *machine) []v1.Finding {
 		return nil
 	}
 	pulse, err := nodes.TakePulse(ctx, d.Source, m.name, m.node)
-	m.pulse, m.isSilent = pulse, !d.Gaps.Add("the Lease of node/"+m.name, err) && !pulse.IsAlive
+	isUnread := d.Gaps.Add("the Lease of node/"+m.name, err)
+	m.pulse, m.isSilent = pulse, !isUnread && !pulse.IsAlive
 	var findings []v1.Finding
 	switch {
 	case m.node == nil:
+		m.isSilent = m.isSilent && d.knowsKubeletEvents(ctx, m)
 		findings = d.deleted(ctx, m)
 	case pulse.IsAlive:
 		return append(d.stillTainted(m), d.notReady(m))
@@ -116,6 +123,13 @@ func (d *diagnoser) examine(ctx context.Context, m *machine) []v1.Finding {
 		findings = []v1.Finding{d.silent(m)}
 	}
 	return slices.Concat(findings, d.attachments(m, findings), d.claims(ctx, m), d.members(m))
+}
+
+// knowsKubeletEvents is false if they could not be read. They are a deleted Node's only lasting sign of life.
+func (d *diagnoser) knowsKubeletEvents(ctx context.Context, m *machine) bool {
+	d.latestKubeletEvent(ctx, m)
+	list := events.Selection{Source: "kubelet"}.Query().String()
+	return !slices.ContainsFunc(d.Gaps.List(), func(gap v1.Gap) bool { return gap.What == list })
 }
 
 func (d *diagnoser) ready(ctx context.Context, m *machine) []v1.Finding {
@@ -128,27 +142,38 @@ func (d *diagnoser) ready(ctx context.Context, m *machine) []v1.Finding {
 			return []v1.Finding{d.silentButReady(m, last)}
 		}
 	}
-	return slices.Concat(d.stillTainted(m), d.failingPods(ctx, m))
+	findings := slices.Concat(d.stillTainted(m), d.failingPods(ctx, m))
+	if !d.knowsLeases { // the Node may only read Ready
+		for i := range findings {
+			findings[i].Remedies = slices.DeleteFunc(findings[i].Remedies, func(remedy v1.Remedy) bool { return remedy.Automatic })
+		}
+	}
+	return findings
 }
 
 // askForNames keeps an unattended run from taking several machines out of
 // service, and one "it is off" from covering them all.
 func askForNames(findings []v1.Finding) {
-	var machines []string
-	each := func(visit func(remedy *v1.Remedy, node string)) {
-		for _, finding := range findings {
-			for i, remedy := range finding.Remedies {
-				if remedy.Name == remedyCordonAndEvict {
-					visit(&finding.Remedies[i], finding.Subject.Name)
-				} else if remedy.Automatic && slices.Contains(remedy.Risks, v1.RiskNodeIsOff) {
-					firstWrite := slices.IndexFunc(remedy.Actions, action.IsWrite)
-					visit(&finding.Remedies[i], remedy.Actions[firstWrite].SilentNode)
-				}
+	machineOf, machines := map[*v1.Remedy]string{}, sets.New[string]()
+	for _, finding := range findings {
+		for i, remedy := range finding.Remedies {
+			var name string
+			switch {
+			case remedy.Name == remedyCordonAndEvict:
+				name = finding.Subject.Name
+			case remedy.Automatic && slices.Contains(remedy.Risks, v1.RiskNodeIsOff):
+				firstWrite := slices.IndexFunc(remedy.Actions, action.IsWrite)
+				name = remedy.Actions[firstWrite].SilentNode
+			default:
+				continue
 			}
+			machineOf[&finding.Remedies[i]] = name
+			machines.Insert(name)
 		}
 	}
-	each(func(_ *v1.Remedy, node string) { machines = append(machines, node) })
-	if len(lists.Unique(machines)) > 1 {
-		each(func(remedy *v1.Remedy, node string) { remedy.Argument = node })
+	if machines.Len() > 1 {
+		for remedy, name := range machineOf {
+			remedy.Argument = name
+		}
 	}
 }

@@ -62,12 +62,13 @@ func match(line evidence.LogLine) (row int, name string) {
 	return -1, name
 }
 
-// testimony is the logs, and a cloud controller's events about machines that outlived its verdict.
-func (d *diagnoser) testimony() []evidence.LogLine {
+// logsAndEvents returns the logs, and a cloud controller's events about machines that outlived its verdict.
+func (d *diagnoser) logsAndEvents() []evidence.LogLine {
 	lines := slices.Clone(d.LogLines)
 	for _, m := range d.machines() {
 		if m.isStray && m.disowning != nil {
-			if line := (evidence.LogLine{Time: evidence.At(source.EventTime(m.disowning)), Message: m.disowning.Message}); logKey(line) != "" {
+			line := evidence.LogLine{Time: evidence.At(source.EventTime(m.disowning)), Message: m.disowning.Message}
+			if logKey(line) != "" {
 				lines = append(lines, line)
 			}
 		}
@@ -82,7 +83,7 @@ func (d *diagnoser) cannotRegister() []v1.Finding {
 		row  int
 		node string
 	}
-	all := lists.Map(d.testimony(), func(line evidence.LogLine) said {
+	all := lists.Map(d.logsAndEvents(), func(line evidence.LogLine) said {
 		row, name := match(line)
 		line.Time = line.Time.InYearOf(d.Source.Now())
 		return said{line, row, cmp.Or(name, d.Scope.Name, line.Host, "unnamed")}
@@ -101,11 +102,12 @@ func (d *diagnoser) cannotRegister() []v1.Finding {
 		}
 		slices.SortStableFunc(lines, func(a, b said) int { return cmp.Compare(a.row, b.row) })
 		known, ref := signatures()[lines[0].row], source.Nodes.Named("", name)
+		steps := lists.Map(known.Steps, func(step string) v1.ManualStep { return v1.ManualStep{Text: step} })
 		findings = append(findings, v1.Finding{
 			ID: model.ID("register", ref), Code: v1.CodeNodeCannotRegister, Severity: v1.SeverityWarning, Confidence: v1.Likely, Subject: ref,
 			Summary:  fmt.Sprintf("%s cannot register, because %s", text.Name(ref), known.Cause),
 			Evidence: lists.Map(lines, func(line said) string { return text.Clip(cmp.Or(line.Origin.String(), "event") + ": " + line.Text()) }),
-			Remedies: []v1.Remedy{model.Manual(remedyRejoin, "on the machine", lists.Map(known.Steps, func(step string) v1.ManualStep { return v1.ManualStep{Text: step} })...)},
+			Remedies: []v1.Remedy{model.Manual(remedyRejoin, "on the machine", steps...)},
 		})
 	}
 	return findings

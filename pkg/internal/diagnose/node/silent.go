@@ -87,7 +87,8 @@ func podEvidence(pods []*corev1.Pod) []string {
 		if alike[0].DeletionTimestamp != nil {
 			state = "stuck terminating: "
 		}
-		evidence = append(evidence, state+text.Some(lists.Map(lists.Map(alike, podRef), text.Place)))
+		places := lists.Map(alike, func(pod *corev1.Pod) string { return text.Place(podRef(pod)) })
+		evidence = append(evidence, state+text.Some(places))
 	}
 	return evidence
 }
@@ -103,8 +104,11 @@ func (d *diagnoser) silent(m *machine) v1.Finding {
 	ref := m.ref()
 	finding := v1.Finding{
 		ID: model.ID("node", ref), Code: v1.CodeNodeSilent, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: ref,
-		Summary:  text.Name(ref) + " is silent: it is powered off, or only cut off",
-		Chain:    []v1.Link{{Object: &ref, Text: "has been NotReady", Since: ready.LastTransitionTime.UTC()}, {Text: "its kubelet is silent: the machine is powered off, or only cut off"}},
+		Summary: text.Name(ref) + " is silent: it is powered off, or only cut off",
+		Chain: []v1.Link{
+			{Object: &ref, Text: "has been NotReady", Since: ready.LastTransitionTime.UTC()},
+			{Text: "its kubelet is silent: the machine is powered off, or only cut off"},
+		},
 		Evidence: lists.Filter(append([]string{m.pulse.Evidence}, podEvidence(held)...), func(line string) bool { return line != "" }),
 		Affected: lists.Map(held, podRef), Verify: goneChecks(held),
 		Remedies: []v1.Remedy{model.Manual(remedyRevive, "bring the machine back, or find out that it is off",

@@ -31,7 +31,8 @@ func volumeOf(attachment *storagev1.VolumeAttachment) string {
 // attachments takes the machine's own findings, as its pods must go first, or Kubernetes attaches again.
 func (d *diagnoser) attachments(m *machine, own []v1.Finding) []v1.Finding {
 	var needs []string
-	if id := model.ID("node", m.ref()); slices.ContainsFunc(own, func(finding v1.Finding) bool { return finding.ID == id && model.IsProblem(finding) }) {
+	id := model.ID("node", m.ref())
+	if slices.ContainsFunc(own, func(finding v1.Finding) bool { return finding.ID == id && model.IsProblem(finding) }) {
 		needs = []string{id}
 	}
 	return lists.Map(m.attachments, func(attachment *storagev1.VolumeAttachment) v1.Finding {
@@ -53,7 +54,10 @@ func (d *diagnoser) attachments(m *machine, own []v1.Finding) []v1.Finding {
 		if m.isSilent && d.knowsPods {
 			detach := action.Delete(ref, "writes that the machine had not flushed", action.Has("/spec/nodeName", m.name))
 			detach.Stage, detach.SilentNode = v1.StageFollowUp, m.name
-			remedy := v1.Remedy{Name: remedyDetach, Summary: "delete the attachment, so that its driver detaches the volume", Automatic: true, Risks: nodeIsOff, Needs: needs}
+			remedy := v1.Remedy{
+				Name: remedyDetach, Summary: "delete the attachment, so that its driver detaches the volume", Automatic: true,
+				Risks: nodeIsOff, Needs: needs,
+			}
 			for _, pod := range lists.Filter(m.heldPods(), hasClaim) {
 				remedy.Actions = append(remedy.Actions, action.AwaitRepairs(v1.Check{Object: podRef(pod), State: v1.StateStopped}))
 			}
@@ -111,7 +115,9 @@ func (d *diagnoser) claims(ctx context.Context, m *machine) []v1.Finding {
 			finding.Code, finding.Severity = v1.CodeBoundClaimOnLostNode, v1.SeverityInfo
 			finding.Summary = fmt.Sprintf("%s was provisioned for node/%s, is bound and holds data, so it is left alone", text.Place(ref), m.name)
 			if d.isLocalTo(ctx, claim, m.name) {
-				finding.Evidence = []string{"its volume is on that machine, so its pod can run nowhere else: bring the machine back, or restore the data into a new claim"}
+				finding.Evidence = []string{
+					"its volume is on that machine, so its pod can run nowhere else: bring the machine back, or restore the data into a new claim",
+				}
 			}
 		} else {
 			field := fieldpath.Annotation(selectedNode)
@@ -119,7 +125,9 @@ func (d *diagnoser) claims(ctx context.Context, m *machine) []v1.Finding {
 			unpin.Requires = []v1.FieldValue{{Field: "/spec/volumeName"}}
 			finding.Code, finding.Severity = v1.CodeClaimPinnedToNode, v1.SeverityWarning
 			finding.Summary = fmt.Sprintf("%s has no volume yet, and is pinned to node/%s", text.Place(ref), m.name)
-			finding.Remedies = []v1.Remedy{{Name: remedyUnpin, Summary: "let the scheduler choose again", Automatic: true, Actions: []v1.Action{unpin}}}
+			if m.node == nil || m.isSilent { // a Node whose Lease could not be read may be alive
+				finding.Remedies = []v1.Remedy{{Name: remedyUnpin, Summary: "let the scheduler choose again", Automatic: true, Actions: []v1.Action{unpin}}}
+			}
 		}
 		findings = append(findings, finding)
 	}
@@ -128,7 +136,7 @@ func (d *diagnoser) claims(ctx context.Context, m *machine) []v1.Finding {
 
 // isLocalTo only adds to the evidence, so an unreadable volume is no gap.
 func (d *diagnoser) isLocalTo(ctx context.Context, claim *corev1.PersistentVolumeClaim, node string) bool {
-	volume, err := source.Get[corev1.PersistentVolume](ctx, d.Source, source.Volumes.Named("", claim.Spec.VolumeName))
+	volume, err := source.Get[corev1.PersistentVolume](ctx, source.Optional(d.Source), source.Volumes.Named("", claim.Spec.VolumeName))
 	if err != nil || volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 		return false
 	}

@@ -1,0 +1,10 @@
+package node_test
+
+import (
+	"testing"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/casetest"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/node"
+)
+
+func TestCases(t *testing.T) { casetest.Run(t, node.Definition) }
