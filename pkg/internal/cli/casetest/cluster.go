@@ -81,11 +81,11 @@ func (v view) read(question string) error {
 }
 
 // ask is for a question that objects cannot answer, so that the case must.
-func (v view) ask(into any, question string, wider ...string) error {
+func (v view) ask(into any, question string) error {
 	if err := v.read(question); err != nil {
 		return err
 	}
-	return v.answerTo(into, question, wider...)
+	return v.answerTo(into, question)
 }
 
 func (v view) answerTo(into any, question string, wider ...string) error {
