@@ -71,12 +71,18 @@ func (p programLogs) Provide(ctx context.Context, order *Order) error {
 	if err != nil || len(order.Files) == 0 {
 		return err
 	}
-	return reader.EachText(ctx, order.Files, func(name string, log io.Reader) error {
+	var skipped []string
+	reader.Skipped = func(path string) { skipped = append(skipped, path) }
+	err = reader.EachText(ctx, order.Files, func(name string, log io.Reader) error {
 		summary, err := logscan.Scan(log)
 		summary.Name = name
 		order.Evidence.ProgramLogs = append(order.Evidence.ProgramLogs, summary)
 		return err
 	})
+	if len(skipped) > 0 {
+		p.app.Warn("skipped " + text.Some(skipped) + ": empty, or not text")
+	}
+	return err
 }
 
 // Read shows its progress, and warns of what it had to skip.

@@ -66,6 +66,8 @@ type Reader struct {
 	Zone *time.Location
 	// Progress, if set, is told now and then how many bytes have been read. The total is 0 if it is unknown.
 	Progress func(done, total int64)
+	// Skipped, if set, is told of each file that EachText skips.
+	Skipped func(path string)
 
 	done, total int64
 }

@@ -9,6 +9,7 @@ import (
 )
 
 // EachText hands over the plain text of files, folders and "-", whatever it says.
+// Of a folder, it skips the files that are empty or not text.
 func (r *Reader) EachText(ctx context.Context, paths []string, visit func(name string, text io.Reader) error) error {
 	inputs, err := r.expand(paths)
 	if err != nil {
@@ -23,6 +24,8 @@ func (r *Reader) EachText(ctx context.Context, paths []string, visit func(name s
 			return err
 		case in.argument < 0:
 			return fmt.Errorf("%s is empty, or is not text: give a log, plain or in gzip. Save UTF-16 as UTF-8", nameOfInput(in.path))
+		case r.Skipped != nil:
+			r.Skipped(in.path)
 		}
 	}
 	if visited == 0 {
