@@ -6,13 +6,12 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
-	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/table"
 )
 
 // Autoscaler is the name of cluster-autoscaler's rule.
@@ -61,15 +60,7 @@ func (r release) span() string {
 	}
 }
 
-func load[Row any](name string, data []byte) []Row {
-	var rows []Row
-	if err := yaml.UnmarshalStrict(data, &rows); err != nil {
-		panic(name + ": " + err.Error())
-	}
-	return rows
-}
-
-var rules = sync.OnceValue(func() []rule { return load[rule]("versions.yaml", versionData) })
+var rules = table.Lazy[rule]("versions.yaml", versionData)
 
 // Fit is how an add-on's version goes with the cluster's.
 type Fit int
@@ -118,7 +109,8 @@ func ruleFor(image Image) rule {
 func Judge(container corev1.Container, logged string, server uint) (Verdict, bool) {
 	image := ParseImage(container.Image)
 	v := Verdict{rule: ruleFor(image), container: container, server: server, Version: parseVersion(image.Tag), isPinned: image.Digest != ""}
-	if v.Name = v.rule.Name; v.Name == "" {
+	v.Name = v.rule.Name
+	if v.Name == "" {
 		return v, false
 	}
 	if own := parseVersion(logged); own != nil && (v.Version == nil || v.isPinned) {

@@ -3,7 +3,8 @@ package addon
 import (
 	_ "embed"
 	"slices"
-	"sync"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/table"
 )
 
 //go:embed lifetimes.yaml
@@ -18,7 +19,7 @@ type Lifetime struct {
 	Removed uint `json:"removed"`
 }
 
-var lifetimes = sync.OnceValue(func() []Lifetime { return load[Lifetime]("lifetimes.yaml", lifetimeData) })
+var lifetimes = table.Lazy[Lifetime]("lifetimes.yaml", lifetimeData)
 
 // LifetimeOf looks up a version of a built-in kind.
 func LifetimeOf(kind, version string) (Lifetime, bool) {

@@ -87,8 +87,7 @@ func (t *Tracer) missing(ctx context.Context, wanted Service) Backend {
 	services, err := source.All[corev1.Service](ctx, t.from, source.Query{Type: source.Services, Fields: "metadata.name=" + wanted.Name})
 	for _, service := range services {
 		found.Evidence = append(found.Evidence, "but "+text.Place(source.Services.Ref(service))+" does")
-		hasPort := slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == wanted.Port })
-		if hasPort || service.Spec.Type == corev1.ServiceTypeExternalName {
+		if HasPort(service, wanted.Port) {
 			found.Namesakes = append(found.Namesakes, Service{service.Namespace, service.Name, wanted.Port})
 		}
 	}
@@ -109,7 +108,9 @@ func (t *Tracer) existing(ctx context.Context, service *corev1.Service) Backend 
 	isReady := false
 	query := source.Query{Type: source.EndpointSlices, Namespace: service.Namespace, Labels: discoveryv1.LabelServiceName + "=" + service.Name}
 	err := source.Each(ctx, t.from, query, func(slice *discoveryv1.EndpointSlice) {
-		isReady = isReady || slices.ContainsFunc(slice.Endpoints, func(endpoint discoveryv1.Endpoint) bool { return ptr.Deref(endpoint.Conditions.Ready, true) })
+		for _, endpoint := range slice.Endpoints {
+			isReady = isReady || ptr.Deref(endpoint.Conditions.Ready, true)
+		}
 	})
 	if source.IsAbsent(err) || t.gaps.Add(query.String(), err) { // Kubernetes 1.20 has no such type
 		return Backend{}
@@ -133,9 +134,21 @@ func (t *Tracer) existing(ctx context.Context, service *corev1.Service) Backend 
 
 // Selected returns the workloads whose pods the Service selects.
 func Selected(service *corev1.Service, all []workload.Workload) []workload.Workload {
+	if len(service.Spec.Selector) == 0 {
+		return nil
+	}
+	selector := labels.SelectorFromSet(service.Spec.Selector)
 	return lists.Filter(all, func(w workload.Workload) bool {
-		return w.Ref.Namespace == service.Namespace && len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(w.Labels))
+		return w.Ref.Namespace == service.Namespace && selector.Matches(labels.Set(w.Labels))
 	})
+}
+
+// HasPort reports whether the Service takes calls on this port. An ExternalName takes them on any.
+func HasPort(service *corev1.Service, wanted int32) bool {
+	if service.Spec.Type == corev1.ServiceTypeExternalName {
+		return true
+	}
+	return slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == wanted })
 }
 
 // NamedLike returns the workloads that have the Service's name, or run a program of that name.

@@ -118,7 +118,8 @@ func podHealth(pod *corev1.Pod, now time.Time) Health {
 	}
 	for _, container := range pod.Status.ContainerStatuses {
 		if IsLooping(container, now) {
-			return Health{Failing, fmt.Sprintf("%s: container %s keeps ending, and has had %s", name, container.Name, text.Count(int(container.RestartCount), "restart"))}
+			restarts := text.Count(int(container.RestartCount), "restart")
+			return Health{Failing, fmt.Sprintf("%s: container %s keeps ending, and has had %s", name, container.Name, restarts)}
 		}
 	}
 	if pod.Status.Phase == corev1.PodPending {

@@ -35,7 +35,8 @@ func watchOf(home string, spec *corev1.PodSpec) Watch {
 	var watch Watch
 	add := func(setting, value string) {
 		if patterns := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' }); len(patterns) > 0 {
-			watch.Setting, watch.Patterns = setting, append(watch.Patterns, patterns...)
+			watch.Setting = setting
+			watch.Patterns = append(watch.Patterns, patterns...)
 		}
 	}
 	for _, container := range spec.Containers {

@@ -65,10 +65,11 @@ func describe(of source.Type, object *metav1.ObjectMeta, podLabels map[string]st
 func templated(of source.Type, object *metav1.ObjectMeta, replicas *int32, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) Workload {
 	found := describe(of, object, template.Labels, &template.Spec)
 	found.isScaledToZero = replicas != nil && *replicas == 0
-	var err error
-	if found.selector, err = metav1.LabelSelectorAsSelector(selector); err != nil {
-		found.selector = labels.SelectorFromSet(template.Labels)
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		parsed = labels.SelectorFromSet(template.Labels)
 	}
+	found.selector = parsed
 	return found
 }
 

@@ -42,12 +42,17 @@ func ReadLastRun(ctx context.Context, from source.Source, pod *corev1.Pod, statu
 	query := LastRun(pod, status)
 	from = source.Optional(from) // only the error that is returned is a gap
 	summary, err := Read(ctx, from, query)
-	hasMovedOn := errors.Is(err, ErrLost) || source.StatusCode(err) == http.StatusBadRequest || (err == nil && !query.Previous && summary.FirstError.Number == 0 && len(summary.Suspects()) == 0)
-	if hasMovedOn && status.RestartCount > 0 {
-		query.Previous = !query.Previous
-		if other, otherErr := Read(ctx, from, query); otherErr == nil && (err != nil || other.FirstError.Number > 0 || len(other.Suspects()) > 0) {
-			return other, nil //nolint:nilerr // the other log makes up for it
-		}
+	isLost := errors.Is(err, ErrLost) || source.StatusCode(err) == http.StatusBadRequest
+	isNewRun := err == nil && !query.Previous && !summary.hasErrors()
+	if status.RestartCount == 0 || (!isLost && !isNewRun) {
+		return summary, err
+	}
+	query.Previous = !query.Previous
+	other, otherErr := Read(ctx, from, query)
+	if otherErr == nil && (isLost || other.hasErrors()) {
+		return other, nil
 	}
 	return summary, err
 }
+
+func (s Summary) hasErrors() bool { return s.FirstError.Number > 0 || len(s.Suspects()) > 0 }
