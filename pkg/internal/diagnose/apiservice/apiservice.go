@@ -54,7 +54,7 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	if len(survey.Findings) > 0 && !env.InTriage { // which has them as findings of their own
 		inspector := crash.NewInspector(env.Aside())
 		inspector.APIs, inspector.MinAge = apis, 0
-		crashes = inspector.ExplainAll(ctx, source.Query{})
+		crashes, _ = inspector.ExplainAll(ctx, source.Query{})
 	}
 	for _, finding := range survey.Findings {
 		result.Findings = append(result.Findings, withCrashes(apis.WithEffects(ctx, finding), crashes))
@@ -81,7 +81,8 @@ func withCrashes(api v1.Finding, crashes []v1.Finding) v1.Finding {
 			api.Evidence = append(slices.Clone(api.Evidence), found.Summary)
 		}
 	}
-	if victims = lists.Unique(victims); len(victims) > 0 {
+	victims = lists.Unique(victims)
+	if len(victims) > 0 {
 		api.Affected = slices.Concat(api.Affected, victims)
 		api.Effects = append(api.Effects, "it crashes "+text.Some(lists.Map(victims, text.Place)))
 	}

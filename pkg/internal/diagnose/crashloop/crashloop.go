@@ -57,24 +57,18 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	scope, inspector := env.Scope, crash.NewInspector(env)
 	// A healthy cluster has single restarts, above all during a rollout.
 	inspector.DoubtsFirstRestarts = !env.InTriage
-	var err error
 	var result diagnosis.Result
 	switch {
 	case scope.Offline && len(env.ProgramLogs) > 0 && scope.Name != "":
 		return result, errors.New("--offline cannot look a target up: give only the log")
 	case scope.Name != "":
-		if result, err = target(ctx, inspector, env); err != nil {
+		var err error
+		result, err = target(ctx, inspector, env)
+		if err != nil {
 			return result, err
 		}
 	case len(env.ProgramLogs) == 0:
-		result.Findings = inspector.ExplainAll(ctx, source.Query{Namespace: scope.Namespace, Labels: scope.Selector})
-		// A mistyped -n must not read as a healthy namespace.
-		if scope.Namespace != "" && len(result.Findings) == 0 {
-			_, err := source.Get[metav1.PartialObjectMetadata](ctx, env.Source, source.Namespaces.Named("", scope.Namespace))
-			if result.Absent = source.IsAbsent(err); result.Absent {
-				result.Notes = []string{"There is no namespace " + scope.Namespace + "."}
-			}
-		}
+		result = scan(ctx, inspector, env)
 	}
 	if len(result.Findings) == 0 {
 		for _, log := range env.ProgramLogs {
@@ -83,6 +77,20 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 		result.Findings = lists.Distinct(result.Findings, func(finding v1.Finding) string { return finding.ID })
 	}
 	return result, nil
+}
+
+func scan(ctx context.Context, inspector *crash.Inspector, env *diagnosis.Env) diagnosis.Result {
+	namespace := env.Scope.Namespace
+	findings, hasPods := inspector.ExplainAll(ctx, source.Query{Namespace: namespace, Labels: env.Scope.Selector})
+	if hasPods || namespace == "" {
+		return diagnosis.Result{Findings: findings}
+	}
+	// A mistyped -n must not read as a healthy namespace.
+	_, err := source.Get[metav1.PartialObjectMetadata](ctx, env.Source, source.Namespaces.Named("", namespace))
+	if source.IsAbsent(err) {
+		return diagnosis.Result{Absent: true, Notes: []string{"There is no namespace " + namespace + "."}}
+	}
+	return diagnosis.Result{}
 }
 
 func target(ctx context.Context, inspector *crash.Inspector, env *diagnosis.Env) (diagnosis.Result, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/graph"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -24,22 +24,19 @@ var childTypes = []source.Type{source.Deployments, source.StatefulSets, source.D
 // progress compares the status with what the resource owns.
 func (d *diagnoser) progress(ctx context.Context) []v1.Finding {
 	children, complete := d.children(ctx)
-	evidence := lists.Filter([]string{d.status.message}, func(message string) bool { return message != "" })
-	for _, child := range children {
-		lack := lackOf(child)
-		if lack == "" {
-			continue
-		}
-		findings := d.finding(v1.CodeChildNotReady, v1.Likely, text.Name(child.Ref)+" "+lack, evidence,
-			model.Manual(crash.RemedyInvestigate, "get that object ready", v1.ManualStep{Text: "Read its state and its events.", Command: d.Commands.On("describe", child.Ref)}))
-		findings[0].Affected = []v1.ObjectRef{child.Ref}
-		if of := source.TypeOf(child.Ref); of.IsAddOn() || of.Is(source.Services) || of.Is(source.Claims) {
-			return findings
-		}
-		pods, _ := d.Workloads.PodsOf(ctx, child)
-		return because(findings, d.crashes.Explain(ctx, crash.Unwell(pods, d.Source.Now())))
+	var evidence []string
+	if d.status.message != "" {
+		evidence = []string{d.status.message}
 	}
-	ready := lists.Map(lists.Filter(children, func(child workload.Target) bool { return !source.TypeOf(child.Ref).IsAddOn() }), func(child workload.Target) v1.ObjectRef { return child.Ref })
+	var ready []v1.ObjectRef
+	for _, child := range children {
+		if lack := lackOf(child); lack != "" {
+			return d.childNotReady(ctx, child, lack, evidence)
+		}
+		if !source.TypeOf(child.Ref).IsAddOn() {
+			ready = append(ready, child.Ref)
+		}
+	}
 	investigate := d.investigation()
 	switch state := d.status.state; {
 	case state == done:
@@ -51,16 +48,29 @@ func (d *diagnoser) progress(ctx context.Context) []v1.Finding {
 	case len(ready) > 0 && complete && state == silent:
 		return nil // not every operator keeps a status
 	default:
-		return d.finding(v1.CodeProgressUnexplained, v1.Possible, "nothing that the plugin can see holds it back", append(evidence, d.verdict.Evidence...), investigate)
+		evidence = append(evidence, d.verdict.Evidence...)
+		return d.finding(v1.CodeProgressUnexplained, v1.Possible, "nothing that the plugin can see holds it back", evidence, investigate)
 	}
 }
 
-func (d *diagnoser) investigation() v1.Remedy {
-	remedy := model.Manual(crash.RemedyInvestigate, "read what its controller says", v1.ManualStep{Text: "Read its status and its events.", Command: d.Commands.On("describe", d.Ref)})
-	if runner := d.verdict.Workload; runner != nil {
-		remedy.Manual = append(remedy.Manual, v1.ManualStep{Text: "Read the controller's log.", Command: d.Commands.On("logs", runner.Ref, "--all-containers")})
+func (d *diagnoser) childNotReady(ctx context.Context, child workload.Target, lack string, evidence []string) []v1.Finding {
+	step := v1.ManualStep{Text: "Read its state and its events.", Command: d.Commands.On("describe", child.Ref)}
+	remedy := model.Manual(crash.RemedyInvestigate, "get that object ready", step)
+	findings := d.finding(v1.CodeChildNotReady, v1.Likely, text.Name(child.Ref)+" "+lack, evidence, remedy)
+	findings[0].Affected = []v1.ObjectRef{child.Ref}
+	if of := source.TypeOf(child.Ref); of.IsAddOn() || of.Is(source.Services) || of.Is(source.Claims) {
+		return findings
 	}
-	return remedy
+	pods, _ := d.Workloads.PodsOf(ctx, child)
+	return because(findings, d.crashes.Explain(ctx, crash.Unwell(pods, d.Source.Now())))
+}
+
+func (d *diagnoser) investigation() v1.Remedy {
+	steps := []v1.ManualStep{{Text: "Read its status and its events.", Command: d.Commands.On("describe", d.Ref)}}
+	if runner := d.verdict.Workload; runner != nil {
+		steps = append(steps, v1.ManualStep{Text: "Read the controller's log.", Command: d.Commands.On("logs", runner.Ref, "--all-containers")})
+	}
+	return model.Manual(crash.RemedyInvestigate, "read what its controller says", steps...)
 }
 
 func (d *diagnoser) stale(evidence []string) []v1.Finding {
@@ -68,10 +78,12 @@ func (d *diagnoser) stale(evidence []string) []v1.Finding {
 		// It may be waiting for something that it does not own.
 		return d.finding(v1.CodeStatusStale, v1.Possible, "only its status seems to be stale", evidence, d.investigation())
 	}
-	return d.finding(v1.CodeStatusStale, v1.Likely, "it works, and only its status is stale", append(evidence, d.row.Controller+" is known for this: "+d.row.Stale),
-		model.Manual(remedyCorrectStatus, "set the phase yourself, if something waits for it", v1.ManualStep{
-			Text: "Nothing else needs repair.", Command: d.Commands.On("patch", d.Ref, "--subresource", "status", "--type", "merge", "-p", `{"status":{"phase":"Running"}}`),
-		}))
+	evidence = append(evidence, d.row.Controller+" is known for this: "+d.row.Stale)
+	remedy := model.Manual(remedyCorrectStatus, "set the phase yourself, if something waits for it", v1.ManualStep{
+		Text:    "Nothing else needs repair.",
+		Command: d.Commands.On("patch", d.Ref, "--subresource", "status", "--type", "merge", "-p", `{"status":{"phase":"Running"}}`),
+	})
+	return d.finding(v1.CodeStatusStale, v1.Likely, "it works, and only its status is stale", evidence, remedy)
 }
 
 // children returns what the resource owns, also through other resources of its group.
@@ -129,7 +141,7 @@ func lackOf(child workload.Target) string {
 		return value
 	}
 	has := func(condition string) bool {
-		return slices.ContainsFunc(source.Conditions(child.Object), func(each metav1.Condition) bool { return each.Type == condition && each.Status == metav1.ConditionTrue })
+		return apimeta.IsStatusConditionTrue(source.Conditions(child.Object), condition)
 	}
 	phase, _, _ := unstructured.NestedString(object, "status", "phase")
 	serviceType, _, _ := unstructured.NestedString(object, "spec", "type")

@@ -28,12 +28,15 @@ var codes = model.Codes{
 	{
 		Name:     v1.CodeChildNotReady,
 		Meaning:  "An object that the custom resource owns is not ready.",
-		Remedies: []model.Offer{model.ByHand(crash.RemedyInvestigate, "look at that object")},
+		Remedies: []model.Offer{model.ByHand(crash.RemedyInvestigate, "look at that object, unless a finding about its crash says more")},
 	},
 	{
-		Name:     v1.CodeStatusStale,
-		Meaning:  "All that the custom resource owns is ready, and only its status lags behind.",
-		Remedies: []model.Offer{model.ByHand(remedyCorrectStatus, "run the printed command")},
+		Name:    v1.CodeStatusStale,
+		Meaning: "All that the custom resource owns is ready, and only its status lags behind.",
+		Remedies: []model.Offer{
+			model.ByHand(remedyCorrectStatus, "set its phase, where the operator is known for this"),
+			model.ByHand(crash.RemedyInvestigate, "read the controller's log"),
+		},
 	},
 	{
 		Name:     v1.CodeStatusReportsError,

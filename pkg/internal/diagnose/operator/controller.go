@@ -29,17 +29,19 @@ func (d *diagnoser) controllerFaults(ctx context.Context) []v1.Finding {
 	verdict, runner := d.verdict, d.verdict.Workload
 	switch {
 	case verdict.Code == v1.CodeControllerGone:
-		return d.finding(verdict.Code, verdict.Confidence, d.its("is missing"), verdict.Evidence,
-			model.Manual(remedyRestoreController, "install its controller", v1.ManualStep{Text: "Install the operator that " + source.TypeOf(d.Ref).String() + " belong to."}))
+		step := v1.ManualStep{Text: "Install the operator that " + source.TypeOf(d.Ref).String() + " belong to."}
+		remedy := model.Manual(remedyRestoreController, "install its controller", step)
+		return d.finding(verdict.Code, verdict.Confidence, d.its("is missing"), verdict.Evidence, remedy)
 	case verdict.Code == v1.CodeControllerScaledToZero:
 		findings := d.finding(verdict.Code, verdict.Confidence, d.its("is scaled to zero"), verdict.Evidence, workload.Start(remedyStartController, *runner))
 		findings[0].Verify = []v1.Check{verify.Steady(runner.Ref, 10*time.Second)}
 		return findings
 	case verdict.Code == v1.CodeControllerCrashing:
+		step := v1.ManualStep{Text: "Find out why it fails.", Command: d.Commands.On("fix crashloop", runner.Ref)}
+		remedy := model.Manual(remedyRestoreController, "repair its controller", step)
+		findings := d.finding(verdict.Code, verdict.Confidence, d.its("is crashing or cannot start"), verdict.Evidence, remedy)
 		pods, _ := d.Workloads.Members(ctx, *runner)
-		return because(d.finding(verdict.Code, verdict.Confidence, d.its("is crashing or cannot start"), verdict.Evidence,
-			model.Manual(remedyRestoreController, "repair its controller", v1.ManualStep{Text: "Find out why it fails.", Command: d.Commands.On("fix crashloop", runner.Ref)})),
-			d.crashes.Explain(ctx, crash.Unwell(pods, d.Source.Now())))
+		return because(findings, d.crashes.Explain(ctx, crash.Unwell(pods, d.Source.Now())))
 	case runner == nil || verdict.Code == v1.CodeControllerUnknown || d.status.state == done:
 		return nil
 	// Some programs mean something else by such a flag, so a status that it wrote outweighs that.
@@ -65,7 +67,10 @@ func (d *diagnoser) denials(ctx context.Context, runner workload.Workload) []v1.
 		wanted = append(wanted, permit("list", "", resource), permit("watch", "", resource))
 	}
 	// Any one way to write will do.
-	writes := []source.Permission{permit("patch", of.Group, of.Resource), permit("update", of.Group, of.Resource), permit("patch", of.Group, of.Resource+"/status"), permit("update", of.Group, of.Resource+"/status")}
+	writes := []source.Permission{
+		permit("patch", of.Group, of.Resource), permit("update", of.Group, of.Resource),
+		permit("patch", of.Group, of.Resource+"/status"), permit("update", of.Group, of.Resource+"/status"),
+	}
 	if lacking, _ := d.RBAC.Lacking(ctx, writes); len(lacking) == len(writes) {
 		wanted = append(wanted, writes[0], writes[2])
 	}
@@ -87,7 +92,8 @@ func (d *diagnoser) denials(ctx context.Context, runner workload.Workload) []v1.
 	if confidence != v1.Possible {
 		confidence = d.verdict.Confidence // that it is the controller is the weaker link
 	}
-	return d.finding(v1.CodeControllerDenied, confidence, d.its("may not "+lacking[0].String()), append(evidence, d.verdict.Evidence[:2]...), rbac.Grant(d.Commands, lacking))
+	evidence = append(evidence, d.verdict.Evidence[:2]...)
+	return d.finding(v1.CodeControllerDenied, confidence, d.its("may not "+lacking[0].String()), evidence, rbac.Grant(d.Commands, lacking))
 }
 
 // log merges what the controller's running containers have logged.

@@ -53,11 +53,11 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	if env.Scope.Name == "" {
 		return diagnosis.Result{}, errors.New("name a custom resource, as TYPE/NAME")
 	}
-	d := &diagnoser{Env: env, crashes: crash.NewInspector(env)}
-	var err error
-	if d.Target, err = d.Workloads.Target(ctx, env.Scope); err != nil {
+	target, err := env.Workloads.Target(ctx, env.Scope)
+	if err != nil {
 		return diagnosis.Result{}, err
 	}
+	d := &diagnoser{Env: env, Target: target, crashes: crash.NewInspector(env)}
 	if of := source.TypeOf(d.Ref); !of.IsAddOn() {
 		return diagnosis.Result{}, fmt.Errorf("%s are built in, and have no operator: try `%s`", of, env.Commands.On("fix crashloop", d.Ref))
 	}
@@ -72,8 +72,9 @@ func (d *diagnoser) explain(ctx context.Context) []v1.Finding {
 	d.status, d.row = statusOf(d.Object), catalogue.ForGroup(source.TypeOf(d.Ref).Group)
 	if d.Object.GetDeletionTimestamp() != nil {
 		d.status.words = "is being deleted"
-		return d.finding(v1.CodeDeletionInProgress, v1.Proven, "its deletion has not finished", nil,
-			model.Manual(crash.RemedyInvestigate, "find out what holds it", v1.ManualStep{Text: "Follow its finalizers.", Command: d.Commands.On("fix finalizers", d.Ref)}))
+		step := v1.ManualStep{Text: "Follow its finalizers.", Command: d.Commands.On("fix finalizers", d.Ref)}
+		remedy := model.Manual(crash.RemedyInvestigate, "find out what holds it", step)
+		return d.finding(v1.CodeDeletionInProgress, v1.Proven, "its deletion has not finished", nil, remedy)
 	}
 	d.verdict = controller.NewSearch(d.Source, d.Gaps, d.Workloads, d.RBAC).Find(ctx, controller.Question{
 		Type: source.TypeOf(d.Ref), Namespace: d.Ref.Namespace, Manager: statusWriter(d.Object),

@@ -49,7 +49,7 @@ func statusOf(object *unstructured.Unstructured) status {
 		return status{state: silent, words: "has no status"}
 	}
 	if observed, _ := fields["observedGeneration"].(int64); observed != 0 && observed < object.GetGeneration() {
-		return status{state: behind, words: fmt.Sprintf("is at generation %d, and its status at %d", object.GetGeneration(), max(observed, 0))}
+		return behindAt(object, max(observed, 0))
 	}
 	if found, isFound := fromConditions(object); isFound {
 		return found
@@ -69,6 +69,10 @@ func statusOf(object *unstructured.Unstructured) status {
 	return status{state: unclear, words: "has a status that names no phase or readiness"}
 }
 
+func behindAt(object *unstructured.Unstructured, observed int64) status {
+	return status{state: behind, words: fmt.Sprintf("is at generation %d, and its status at %d", object.GetGeneration(), observed)}
+}
+
 func fromConditions(object *unstructured.Unstructured) (status, bool) {
 	var found status
 	for _, condition := range source.Conditions(object) {
@@ -79,7 +83,7 @@ func fromConditions(object *unstructured.Unstructured) (status, bool) {
 		soundsBad := strings.Contains(strings.ToLower(message), "fail") || strings.Contains(strings.ToLower(message), "error")
 		switch isTrue := condition.Status == metav1.ConditionTrue; {
 		case isGood && condition.ObservedGeneration > 0 && condition.ObservedGeneration < object.GetGeneration():
-			return status{state: behind, words: fmt.Sprintf("is at generation %d, and its status at %d", object.GetGeneration(), condition.ObservedGeneration)}, true
+			return behindAt(object, condition.ObservedGeneration), true
 		case isBad && isTrue, isGood && !isTrue && soundsBad:
 			return status{state: failed, words: words, message: message}, true
 		case isGood && !isTrue:

@@ -86,7 +86,13 @@ func (i *Inspector) all(ctx context.Context) serviceList {
 
 // ServedFrom returns the APIServices whose Service is in this namespace.
 func (i *Inspector) ServedFrom(ctx context.Context, namespace string) []v1.ObjectRef {
-	return lists.Map(lists.Filter(i.all(ctx).items, func(api *apiService) bool { return api.isRemote() && api.Spec.Service.Namespace == namespace }), (*apiService).ref)
+	var served []v1.ObjectRef
+	for _, api := range i.all(ctx).items {
+		if api.isRemote() && api.Spec.Service.Namespace == namespace {
+			served = append(served, api.ref())
+		}
+	}
+	return served
 }
 
 // Survey is the result of calling some APIs.
@@ -105,7 +111,8 @@ func (i *Inspector) Survey(ctx context.Context, selects func(*metav1.ObjectMeta)
 	var remote []*apiService
 	for _, api := range lists.Filter(listed.items, func(api *apiService) bool { return selects(&api.Metadata) }) {
 		if api.isRemote() {
-			remote, survey.Called = append(remote, api), append(survey.Called, api.ref())
+			remote = append(remote, api)
+			survey.Called = append(survey.Called, api.ref())
 		} else {
 			survey.Local = append(survey.Local, api.ref())
 		}
@@ -121,7 +128,9 @@ func (i *Inspector) Survey(ctx context.Context, selects func(*metav1.ObjectMeta)
 	if listed.complete {
 		survey.Findings = i.failing(ctx, remote, failed, "")
 	} else {
-		survey.Findings = lists.Filter(unreadable(failed, ""), func(finding v1.Finding) bool { return selects(&metav1.ObjectMeta{Name: finding.Subject.Name}) })
+		survey.Findings = lists.Filter(unreadable(failed, ""), func(finding v1.Finding) bool {
+			return selects(&metav1.ObjectMeta{Name: finding.Subject.Name})
+		})
 	}
 	return survey
 }
@@ -200,9 +209,11 @@ func isFault(ctx context.Context, err error) bool {
 var complaintPattern = regexp.MustCompile(`[:,] ([a-z0-9.-]+)/(v[0-9a-z]+): `)
 
 func complainedOf(complaint string) []schema.GroupVersion {
-	return lists.Unique(lists.Map(complaintPattern.FindAllStringSubmatch(complaint, -1), func(match []string) schema.GroupVersion {
-		return schema.GroupVersion{Group: match[1], Version: match[2]}
-	}))
+	var versions []schema.GroupVersion
+	for _, match := range complaintPattern.FindAllStringSubmatch(complaint, -1) {
+		versions = append(versions, schema.GroupVersion{Group: match[1], Version: match[2]})
+	}
+	return lists.Unique(versions)
 }
 
 // unreadable is the best that can be said without the APIServices themselves.
@@ -212,7 +223,8 @@ func unreadable(failed map[schema.GroupVersion]error, complaint string) []v1.Fin
 		evidence[version] = "the namespace controller says: " + complaint
 	}
 	for version, err := range failed {
-		if code := source.StatusCode(err); code != http.StatusForbidden && code != http.StatusTooManyRequests && (source.Type{GroupVersionResource: version.WithResource("")}).IsAddOn() {
+		code, of := source.StatusCode(err), source.Type{GroupVersionResource: version.WithResource("")}
+		if code != http.StatusForbidden && code != http.StatusTooManyRequests && of.IsAddOn() {
 			evidence[version] = "asking it fails: " + err.Error()
 		}
 	}

@@ -23,9 +23,12 @@ var Codes = model.Codes{
 		Remedies: []model.Offer{model.ByHand(admission.RemedyRestoreBackend, "install it again"), model.Automatic(remedyDelete)},
 	},
 	{
-		Name:     v1.CodeAPIServiceWrongService,
-		Meaning:  "The APIService names the wrong Service, namespace or port.",
-		Remedies: []model.Offer{model.Automatic(remedyCorrectReference), model.Automatic(remedyDelete)},
+		Name:    v1.CodeAPIServiceWrongService,
+		Meaning: "The APIService names the wrong Service, namespace or port, or no Service leads to the API's server.",
+		Remedies: []model.Offer{
+			model.Automatic(remedyCorrectReference).When("where only one value can be right, and otherwise by hand"),
+			model.Automatic(remedyDelete),
+		},
 	},
 	{
 		Name:     v1.CodeAPIServiceBackendStopped,
@@ -34,20 +37,20 @@ var Codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeAPIServiceNotReady,
-		Meaning:  "The pods of the API's server crash, or do not get ready.",
+		Meaning:  "The pods of the API's server crash, do not get ready, or do not listen on its port.",
 		Remedies: []model.Offer{model.ByHand(admission.RemedyRestoreBackend, "repair its pods"), model.Automatic(remedyDelete)},
 		RestsOn:  []model.Need{model.Running},
 	},
 	{
 		Name:     v1.CodeAPIServiceNetworkBlocked,
-		Meaning:  "The API's pods are ready, and the API server cannot reach them.",
+		Meaning:  "The API server's calls do not reach the API's server.",
 		Remedies: []model.Offer{model.ByHand(remedyOpenNetwork, "open the port"), model.Automatic(remedyDelete)},
 	},
 	{
 		Name:    v1.CodeAPIServiceCertificate,
-		Meaning: "The API server does not trust the API's certificate.",
+		Meaning: "The API server does not trust the API's certificate, or the API does not accept the API server's.",
 		Remedies: []model.Offer{
-			model.ByHand(remedyRenewCertificate, "renew it, or the CA bundle"),
+			model.ByHand(remedyRenewCertificate, "renew the certificate or the CA bundle, or let the API trust the front proxy"),
 			model.Automatic(remedyDelete),
 		},
 	},
@@ -62,7 +65,7 @@ var Codes = model.Codes{
 	},
 	{
 		Name:    v1.CodeAPIServiceUnavailable,
-		Meaning: "The API fails, for no cause that can be seen.",
+		Meaning: "The API hangs, does not serve this version, or fails for no cause that can be seen.",
 		Remedies: []model.Offer{
 			model.ByHand(admission.RemedyRestoreBackend, "restore its server"),
 			model.Automatic(remedyDelete),

@@ -28,7 +28,7 @@ var metricGroups = map[autoscalingv2.MetricSourceType]string{
 // nudges that free the namespaces at once.
 func (i *Inspector) WithEffects(ctx context.Context, finding v1.Finding) v1.Finding {
 	version := VersionOf(finding.Subject)
-	held, blind := i.sweeping(ctx), i.autoscalers(ctx, version.Group)
+	held, blind := i.terminatingNamespaces(ctx), i.autoscalers(ctx, version.Group)
 	finding.Affected = slices.Concat(finding.Affected, held, blind)
 	effects := []string{"no namespace can finish being deleted"}
 	if len(held) > 0 {
@@ -58,7 +58,7 @@ func awaitDiscovery(api v1.ObjectRef) v1.Action {
 	return step
 }
 
-func (i *Inspector) sweeping(ctx context.Context) []v1.ObjectRef {
+func (i *Inspector) terminatingNamespaces(ctx context.Context) []v1.ObjectRef {
 	var held []v1.ObjectRef
 	query := source.Query{Type: source.Namespaces}
 	i.Gaps.Add(query.String(), source.Each(ctx, i.Source, query, func(namespace *corev1.Namespace) {

@@ -28,21 +28,23 @@ func (q *failure) says(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(q.words, phrase) })
 }
 
-// onTheWay looks for the cause between the API server and a server that may be running.
-func (q *failure) onTheWay(ctx context.Context) cause {
+// connectionCause looks for the cause between the API server and a server that may be running.
+func (q *failure) connectionCause(ctx context.Context) cause {
 	switch {
 	case q.says("x509: "):
 		return cause{
 			code: v1.CodeAPIServiceCertificate, clause: "the API server does not trust its certificate", evidence: q.bundleFaults(),
 			remedy: model.Manual(remedyRenewCertificate, "make its certificate and spec.caBundle agree", v1.ManualStep{
-				Text: fmt.Sprintf("Its certificate must be valid for %s.%s.svc, and signed by spec.caBundle. If an injector such as cert-manager's fills that in, check that it runs.", q.service.Name, q.service.Namespace),
+				Text: fmt.Sprintf("Its certificate must be valid for %s.%s.svc, and signed by spec.caBundle. ", q.service.Name, q.service.Namespace) +
+					"If an injector such as cert-manager's fills that in, check that it runs.",
 			}),
 		}
 	case q.says(": 401", ": 403", "Unauthorized", "system:anonymous"):
 		return cause{
 			code: v1.CodeAPIServiceCertificate, clause: "its server does not accept the API server's client certificate", confidence: v1.Likely,
 			remedy: model.Manual(remedyRenewCertificate, "let it trust the front proxy", v1.ManualStep{
-				Text: "It must be able to read configmap/extension-apiserver-authentication in kube-system. Restart it if the front proxy's authority has changed.",
+				Text: "It must be able to read configmap/extension-apiserver-authentication in kube-system. " +
+					"Restart it if the front proxy's authority has changed.",
 			}),
 		}
 	case q.says("connection refused"):
@@ -72,7 +74,8 @@ func (q *failure) bundleFaults() []string {
 	var faults []string
 	for _, authority := range authorities {
 		if q.Source.Now().After(authority.NotAfter) {
-			faults = append(faults, fmt.Sprintf("the authority %q in its spec.caBundle expired on %s", authority.Subject.CommonName, authority.NotAfter.Format(time.DateOnly)))
+			expiry := authority.NotAfter.Format(time.DateOnly)
+			faults = append(faults, fmt.Sprintf("the authority %q in its spec.caBundle expired on %s", authority.Subject.CommonName, expiry))
 		}
 	}
 	return faults
@@ -88,11 +91,13 @@ func (q *failure) blocked(ctx context.Context) cause {
 	why := cause{
 		code: v1.CodeAPIServiceNetworkBlocked, clause: "the API server cannot reach its server", confidence: v1.Likely,
 		remedy: model.Manual(remedyOpenNetwork, "let the control plane reach it", v1.ManualStep{
-			Text: "Allow traffic from the control plane to port " + port + " of its pods, in firewalls, security groups and network policies. Where the control plane has no route to pods, run it with hostNetwork.",
+			Text: "Allow traffic from the control plane to port " + port + " of its pods, in firewalls, security groups and network policies. " +
+				"Where the control plane has no route to pods, run it with hostNetwork.",
 		}),
 	}
 	// A policy that cannot be read only leaves a hint out.
-	_ = source.Each(ctx, q.Source, source.Query{Type: source.NetworkPolicies, Namespace: q.service.Namespace}, func(policy *networkingv1.NetworkPolicy) {
+	query := source.Query{Type: source.NetworkPolicies, Namespace: q.service.Namespace}
+	_ = source.Each(ctx, source.Optional(q.Source), query, func(policy *networkingv1.NetworkPolicy) {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
 		if err == nil && slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) &&
 			slices.ContainsFunc(q.selected, func(w workload.Workload) bool { return selector.Matches(labels.Set(w.Labels)) }) {

@@ -3,7 +3,6 @@ package aggregated
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +31,8 @@ func (q *failure) reinstall() v1.Remedy {
 func (q *failure) missingService(ctx context.Context) cause {
 	renamed, isRead := q.renamed(ctx)
 	switch {
+	case (!isRead || !q.isSurveyed) && len(renamed)+len(q.behind.Namesakes) > 0: // what is unread may be the right one
+		return q.unreached("its Service is missing, and another may be meant", "Point the APIService at the Service that leads to its server.")
 	case len(renamed) == 1: // leading to its server says more than a name elsewhere
 		right := text.Place(source.Services.Ref(renamed[0]))
 		why := q.correction("it names the wrong Service", right, "name", q.service.Name, renamed[0].Name)
@@ -41,7 +42,8 @@ func (q *failure) missingService(ctx context.Context) cause {
 		right := q.behind.Namesakes[0]
 		return q.correction("it names a Service in the wrong namespace", text.Place(right.Ref()), "namespace", q.service.Namespace, right.Namespace)
 	case len(q.alike) > 0:
-		return q.unreached("its Service is missing, but its server is still there", "Apply the Service of "+text.Place(q.alike[0].Ref)+" again, or point the APIService at the one that it has.")
+		return q.unreached("its Service is missing, but its server is still there",
+			"Apply the Service of "+text.Place(q.alike[0].Ref)+" again, or point the APIService at the one that it has.")
 	case q.behind.IsGone && isRead:
 		return cause{code: v1.CodeAPIServiceUninstalled, clause: "its server was uninstalled", remedy: q.reinstall()}
 	default:
@@ -54,12 +56,8 @@ func (q *failure) renamed(ctx context.Context) ([]*corev1.Service, bool) {
 	query := source.Query{Type: source.Services, Namespace: q.service.Namespace}
 	services, err := source.All[corev1.Service](ctx, q.Source, query)
 	return lists.Filter(services, func(service *corev1.Service) bool {
-		return hasPort(service, q.service.Port) && len(backend.Selected(service, q.alike)) > 0
+		return backend.HasPort(service, q.service.Port) && len(backend.Selected(service, q.alike)) > 0
 	}), !q.Gaps.Add(query.String(), err)
-}
-
-func hasPort(service *corev1.Service, wanted int32) bool {
-	return service.Spec.Type == corev1.ServiceTypeExternalName || slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == wanted })
 }
 
 func (q *failure) wrongPort() cause {
@@ -75,7 +73,8 @@ func (q *failure) wrongPort() cause {
 }
 
 func (q *failure) unreached(clause, step string) cause {
-	return cause{code: v1.CodeAPIServiceWrongService, clause: clause, confidence: v1.Likely, remedy: model.Manual(remedyCorrectReference, "connect it to its server", v1.ManualStep{Text: step})}
+	remedy := model.Manual(remedyCorrectReference, "connect it to its server", v1.ManualStep{Text: step})
+	return cause{code: v1.CodeAPIServiceWrongService, clause: clause, confidence: v1.Likely, remedy: remedy}
 }
 
 func (q *failure) correction(clause, destination, field string, from, to any) cause {

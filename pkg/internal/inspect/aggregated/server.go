@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/backend"
@@ -55,23 +53,29 @@ func (q *failure) cause(ctx context.Context) cause {
 	switch {
 	case q.behind.IsMissing:
 		return q.missingService(ctx)
-	case service != nil && !hasPort(service, q.service.Port):
+	case service != nil && !backend.HasPort(service, q.service.Port):
 		return q.wrongPort()
 	case q.behind.Stopped != nil:
-		return cause{code: v1.CodeAPIServiceBackendStopped, clause: "its server is scaled to zero", remedy: workload.Start(remedyStartBackend, *q.behind.Stopped)}
-	case !q.behind.IsUp && len(q.servers()) == 1 && q.says("connection refused") && q.Workloads.Health(ctx, q.servers()[0]).State == workload.ScaledToZero:
-		return cause{code: v1.CodeAPIServiceBackendStopped, clause: "its server is scaled to zero", confidence: v1.Likely, remedy: workload.Start(remedyStartBackend, q.servers()[0])}
+		return stopped(*q.behind.Stopped)
+	case !q.behind.IsUp && q.says("connection refused") && q.isServerScaledToZero(ctx):
+		why := stopped(q.servers()[0])
+		why.confidence = v1.Likely
+		return why
 	case q.behind.IsDown && len(q.selected) == 0 && q.isSurveyed && len(service.Spec.Selector) > 0:
 		if len(q.alike) > 0 {
-			return q.unreached("its Service selects none of its server's pods", "Make the Service's selector match the pods of "+text.Place(q.alike[0].Ref)+".")
+			return q.unreached("its Service selects none of its server's pods",
+				"Make the Service's selector match the pods of "+text.Place(q.alike[0].Ref)+".")
 		}
-		return cause{code: v1.CodeAPIServiceUninstalled, clause: "its server was uninstalled, all but its Service", confidence: v1.Likely, remedy: q.reinstall()}
+		return cause{
+			code: v1.CodeAPIServiceUninstalled, clause: "its server was uninstalled, all but its Service",
+			confidence: v1.Likely, remedy: q.reinstall(),
+		}
 	}
 	log := q.serverLog(ctx)
 	if why, isOld := q.tooOld(ctx, log); isOld {
 		return why
 	}
-	why := q.onTheWay(ctx)
+	why := q.connectionCause(ctx)
 	if q.behind.IsDown {
 		why = q.notReady("its server is not ready")
 	}
@@ -80,6 +84,15 @@ func (q *failure) cause(ctx context.Context) cause {
 		why.remedy.Manual = slices.Insert(why.remedy.Manual, 0, v1.ManualStep{Text: clue.Advice})
 	}
 	return why
+}
+
+func stopped(server workload.Workload) cause {
+	return cause{code: v1.CodeAPIServiceBackendStopped, clause: "its server is scaled to zero", remedy: workload.Start(remedyStartBackend, server)}
+}
+
+func (q *failure) isServerScaledToZero(ctx context.Context) bool {
+	servers := q.servers()
+	return len(servers) == 1 && q.Workloads.Health(ctx, servers[0]).State == workload.ScaledToZero
 }
 
 func (q *failure) notReady(clause string) cause {
@@ -104,28 +117,35 @@ func (q *failure) readLog() v1.Remedy {
 // serverLog reads one pod's logs. They only add to a finding, so an unreadable one is no gap.
 func (q *failure) serverLog(ctx context.Context) logscan.Summary {
 	var merged logscan.Summary
-	for _, server := range q.servers()[:min(len(q.servers()), 1)] {
-		pods, _ := q.Workloads.Members(ctx, server)
-		for _, pod := range pods[:min(len(pods), 1)] {
-			for _, status := range pod.Status.ContainerStatuses {
-				query := source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: status.Name, Previous: status.State.Waiting != nil}
-				summary, _ := logscan.Read(ctx, source.Optional(q.Source), query)
-				merged.Clues = append(merged.Clues, summary.Clues...)
-			}
-		}
+	servers := q.servers()
+	if len(servers) == 0 {
+		return merged
+	}
+	pods, _ := q.Workloads.Members(ctx, servers[0])
+	if len(pods) == 0 {
+		return merged
+	}
+	pod := pods[0]
+	for _, status := range pod.Status.ContainerStatuses {
+		query := source.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: status.Name, Previous: status.State.Waiting != nil}
+		summary, _ := logscan.Read(ctx, source.Optional(q.Source), query)
+		merged.Clues = append(merged.Clues, summary.Clues...)
 	}
 	return merged
 }
 
 func (q *failure) tooOld(ctx context.Context, log logscan.Summary) (cause, bool) {
 	why := cause{code: v1.CodeAPIServiceTooOld, clause: "its server is too old for this cluster", confidence: v1.Likely}
-	why.remedy = model.Manual(addon.RemedyUpgrade, "upgrade the API's server", v1.ManualStep{Text: "Install a release that is made for this version of Kubernetes, with its whole manifest."})
+	why.remedy = model.Manual(addon.RemedyUpgrade, "upgrade the API's server", v1.ManualStep{
+		Text: "Install a release that is made for this version of Kubernetes, with its whole manifest.",
+	})
 	looksOld := strings.Contains(q.words, "Internal Server Error") && strings.Contains(q.words, "the server could not find the requested resource")
 	if looksOld {
 		why.evidence = []string{"a server answers so when it checks callers with an API that Kubernetes 1.22 removed"}
 	}
 	for _, clue := range log.Of(logscan.OldAuthorizer) {
-		looksOld, why.confidence, why.evidence = true, v1.Proven, append(why.evidence, "its log has "+clue.String())
+		looksOld, why.confidence = true, v1.Proven
+		why.evidence = append(why.evidence, "its log has "+clue.String())
 	}
 	for _, server := range q.servers() {
 		owner := q.Workloads.Describe(ctx, server)
@@ -134,7 +154,8 @@ func (q *failure) tooOld(ctx context.Context, log logscan.Summary) (cause, bool)
 			case verdict.Fit == addon.TooOld && verdict.IsUnsupported():
 				why.clause = fmt.Sprintf("%s %s is too old for this cluster", verdict.Name, verdict.Version)
 				why.evidence = append(why.evidence, text.Place(server.Ref)+": "+verdict.Reason)
-				if why.remedy = verdict.Upgrade(owner.Ref, owner.Meta, q.Commands); looksOld {
+				why.remedy = verdict.Upgrade(owner.Ref, owner.Meta, q.Commands)
+				if looksOld {
 					why.confidence = v1.Proven
 				}
 				return why, true
@@ -152,8 +173,11 @@ func (q *failure) versions(ctx context.Context, owner workload.Owner) []addon.Ve
 	if err != nil || owner.Template == nil {
 		return nil
 	}
-	return lists.Filter(lists.Map(owner.Template.Spec.Containers, func(container corev1.Container) addon.Verdict {
-		verdict, _ := addon.Judge(container, "", types.Minor)
-		return verdict
-	}), func(verdict addon.Verdict) bool { return verdict.Name != "" })
+	var verdicts []addon.Verdict
+	for _, container := range owner.Template.Spec.Containers {
+		if verdict, isKnown := addon.Judge(container, "", types.Minor); isKnown {
+			verdicts = append(verdicts, verdict)
+		}
+	}
+	return verdicts
 }

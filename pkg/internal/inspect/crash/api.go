@@ -35,7 +35,8 @@ func (a *analysis) failingAPI(ctx context.Context, group, version string) (verdi
 		return a.doubt("its log blames the API %s, which does not fail now, so its next start may work", api)
 	default:
 		why.confidence = v1.Possible
-		why.remedy = model.Manual(RemedyInvestigate, "check that API", v1.ManualStep{Text: "Run this where the cluster can be read.", Command: a.Commands.Fix("apiservice", name)})
+		step := v1.ManualStep{Text: "Run this where the cluster can be read.", Command: a.Commands.Fix("apiservice", name)}
+		why.remedy = model.Manual(RemedyInvestigate, "check that API", step)
 	}
 	return why, true
 }
@@ -84,14 +85,19 @@ func (a *analysis) outOfStep(ctx context.Context, wanted string, lifetime addon.
 	if server == 0 {
 		why.confidence = v1.Possible
 	}
-	switch isGone := lifetime.Removed > 0 && (server >= lifetime.Removed || server == 0); {
-	case isGone:
-		why.code, why.clause = v1.CodeCrashClientTooOld, fmt.Sprintf("it is too old for the cluster: it needs %s, which Kubernetes 1.%d removed", wanted, lifetime.Removed)
+	switch {
+	case lifetime.Removed > 0 && (server >= lifetime.Removed || server == 0):
+		why.code = v1.CodeCrashClientTooOld
+		why.clause = fmt.Sprintf("it is too old for the cluster: it needs %s, which Kubernetes 1.%d removed", wanted, lifetime.Removed)
 	case server < lifetime.Added:
-		why.code, why.clause = v1.CodeCrashClientTooNew, fmt.Sprintf("it is too new for the cluster: it needs %s, which came with Kubernetes 1.%d", wanted, lifetime.Added)
+		why.code = v1.CodeCrashClientTooNew
+		why.clause = fmt.Sprintf("it is too new for the cluster: it needs %s, which came with Kubernetes 1.%d", wanted, lifetime.Added)
 	default:
-		why.code, why.clause = v1.CodeCrashMissingAPI, "it needs "+wanted+", which is switched off in this cluster"
-		why.remedy = model.Manual(remedyInstallAPI, "switch that API on", v1.ManualStep{Text: "Add it to the API server's --runtime-config, or run a version of the program that does without it."})
+		why.code = v1.CodeCrashMissingAPI
+		why.clause = "it needs " + wanted + ", which is switched off in this cluster"
+		why.remedy = model.Manual(remedyInstallAPI, "switch that API on", v1.ManualStep{
+			Text: "Add it to the API server's --runtime-config, or run a version of the program that does without it.",
+		})
 		return why
 	}
 	release := "the cluster's version of Kubernetes"

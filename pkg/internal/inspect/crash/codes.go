@@ -41,13 +41,13 @@ var Codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeCrashMissingAPI,
-		Meaning:  "The program asks for a custom type whose CRD is not installed.",
-		Remedies: []model.Offer{model.ByHand(remedyInstallAPI, "install the CRD")},
+		Meaning:  "The program asks for a type that the cluster does not serve. Its CRD is missing or lacks that version, or its API is switched off.",
+		Remedies: []model.Offer{model.ByHand(remedyInstallAPI, "install the CRD, or switch the API on")},
 		Breaks:   model.Running,
 	},
 	{
 		Name:    v1.CodeCrashDenied,
-		Meaning: "The pod's service account lacks a permission, as an access review confirms.",
+		Meaning: "The pod's service account lacks a permission that its log asks for.",
 		Remedies: []model.Offer{
 			model.ByHand(rbac.RemedyGrant, "add the smallest rule that is enough, which is printed and never granted"),
 		},
@@ -63,7 +63,7 @@ var Codes = model.Codes{
 	{
 		Name:     v1.CodeCrashOutOfMemory,
 		Meaning:  "The container was killed for its use of memory.",
-		Remedies: []model.Offer{model.ByHand(remedyRaiseLimit, "raise the limit")},
+		Remedies: []model.Offer{model.ByHand(remedyRaiseLimit, "raise its memory limit, or set a request")},
 		Breaks:   model.Running,
 	},
 	{
@@ -98,15 +98,15 @@ var Codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeCrashKnownError,
-		Meaning:  "The container's log has an error with a known meaning, which the cluster cannot confirm.",
+		Meaning:  "The kubelet cannot set the container up, or its log has an error with a known meaning.",
 		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "follow the printed advice")},
 		Breaks:   model.Running,
 		RestsOn:  []model.Need{model.Setup},
 	},
 	{
 		Name:     v1.CodeCrashUnexplained,
-		Meaning:  "The container fails, and no known cause matches. The finding shows the first error, and the run exits with 5.",
-		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "read the log")},
+		Meaning:  "The container fails and no known cause matches, or the named workload has no pods. By itself, this exits with 5.",
+		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "read its log or its events")},
 		Traits:   model.Unexplained,
 		Breaks:   model.Running,
 		RestsOn:  []model.Need{model.Setup, model.Machine},

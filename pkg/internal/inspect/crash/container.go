@@ -41,7 +41,8 @@ func (c Container) spec() corev1.Container {
 	return container
 }
 
-func (c Container) likeness() string {
+// failureKey is the same for replicas that fail in the same way.
+func (c Container) failureKey() string {
 	end := ptr.Deref(workload.LastEnd(c.status), corev1.ContainerStateTerminated{})
 	return fmt.Sprint(c.status.Name, c.spec().Image, c.isPulling(), c.isCreating(), end.Reason, end.ExitCode)
 }
@@ -70,7 +71,8 @@ func (c Container) describeState() string {
 	}
 	switch end := workload.LastEnd(c.status); {
 	case end != nil:
-		return fmt.Sprintf("%s has had %s, and last ended after %s with exit code %d (%s)", container, text.Count(int(c.status.RestartCount), "restart"), workload.Lasted(end), end.ExitCode, end.Reason)
+		restarts := text.Count(int(c.status.RestartCount), "restart")
+		return fmt.Sprintf("%s has had %s, and last ended after %s with exit code %d (%s)", container, restarts, workload.Lasted(end), end.ExitCode, end.Reason)
 	case c.status.State.Running != nil:
 		return container + " runs"
 	default:
@@ -87,7 +89,8 @@ func containersOf(pod *corev1.Pod) []Container {
 		if end := status.State.Terminated; end != nil && end.ExitCode == 0 && !isSidecar {
 			continue
 		}
-		if due = append(due, container); !isSidecar || (pod.Status.Phase == corev1.PodPending && status.State.Running == nil) {
+		due = append(due, container)
+		if !isSidecar || (pod.Status.Phase == corev1.PodPending && status.State.Running == nil) {
 			return due // the others wait for this one
 		}
 	}
@@ -130,8 +133,7 @@ func Unwell(pods []*corev1.Pod, now time.Time) []Container {
 	for _, pod := range pods {
 		containers := Failing(pod, now, 0)
 		if len(containers) == 0 && !workload.IsReady(pod) && pod.Status.Phase != corev1.PodSucceeded {
-			unready := lists.Filter(containersOf(pod), func(container Container) bool { return !container.status.Ready })
-			containers = append(unready, Container{pod: pod})[:1]
+			containers = []Container{firstUnready(pod)}
 		}
 		for _, container := range containers {
 			container.mayBeStarting = false
@@ -139,4 +141,14 @@ func Unwell(pods []*corev1.Pod, now time.Time) []Container {
 		}
 	}
 	return unwell
+}
+
+// firstUnready stands for the pod itself if no container is to blame.
+func firstUnready(pod *corev1.Pod) Container {
+	for _, container := range containersOf(pod) {
+		if !container.status.Ready {
+			return container
+		}
+	}
+	return Container{pod: pod}
 }

@@ -68,7 +68,7 @@ func (i *Inspector) Explain(ctx context.Context, containers []Container) []v1.Fi
 		all[k] = &analysis{Inspector: i, Container: containers[k], owner: i.Workloads.Top(ctx, containers[k].pod)}
 	})
 	// Replicas that fail in the same way need only one reading of a log.
-	groups := lists.Group(all, func(a *analysis) string { return a.owner.Ref.UID + a.likeness() })
+	groups := lists.Group(all, func(a *analysis) string { return a.owner.Ref.UID + a.failureKey() })
 	found := make([][]v1.Finding, len(groups))
 	parallel.Each(len(groups), func(k int) {
 		first := slices.MaxFunc(groups[k], func(a, b *analysis) int { return cmp.Compare(a.status.RestartCount, b.status.RestartCount) })
@@ -124,7 +124,11 @@ func merge(findings []v1.Finding) []v1.Finding {
 	for _, sameID := range lists.Group(findings, func(finding v1.Finding) string { return finding.ID }) {
 		for k, same := range lists.Group(sameID, func(finding v1.Finding) v1.Code { return finding.Code }) {
 			finding := same[0]
-			finding.Affected = lists.Unique(slices.Concat(lists.Map(same, func(each v1.Finding) []v1.ObjectRef { return each.Affected })...))
+			var affected []v1.ObjectRef
+			for _, each := range same {
+				affected = append(affected, each.Affected...)
+			}
+			finding.Affected = lists.Unique(affected)
 			if k > 0 {
 				finding.ID += ":" + string(finding.Code)
 			}

@@ -51,7 +51,13 @@ func (a *analysis) hasRun() bool {
 func (a *analysis) readLog(ctx context.Context) {
 	switch {
 	case len(a.ProgramLogs) > 0:
-		a.log = a.ProgramLogs[max(0, slices.IndexFunc(a.ProgramLogs, func(log logscan.Summary) bool { return len(log.Fatal)+len(log.Suspects()) > 0 }))]
+		a.log = a.ProgramLogs[0]
+		for _, log := range a.ProgramLogs {
+			if len(log.Fatal) > 0 || len(log.Suspects()) > 0 {
+				a.log = log
+				break
+			}
+		}
 	case a.hasRun():
 		var err error
 		a.log, err = logscan.ReadLastRun(ctx, a.Source, a.pod, a.status)
@@ -82,7 +88,8 @@ func (a *analysis) unexplained(ctx context.Context) verdict {
 		if warnings := a.warnings(ctx); len(warnings) > 0 {
 			why.evidence = append(why.evidence, text.Clip(fmt.Sprintf("event %s: %s", warnings[0].Reason, warnings[0].Message)))
 		}
-		if step.Command = a.logCommand(); len(a.log.Telling()) == 0 {
+		step.Command = a.logCommand()
+		if len(a.log.Telling()) == 0 {
 			step = v1.ManualStep{Text: "Read its state and its events.", Command: a.Commands.On("describe", source.Pods.Ref(a.pod))}
 		}
 		if version, isKnown := a.version(ctx); isKnown && version.IsUnsupported() {
@@ -91,7 +98,8 @@ func (a *analysis) unexplained(ctx context.Context) verdict {
 		}
 	}
 	if a.log.Tail.Number > 0 && len(a.log.Suspects()) == 0 {
-		why.clause, why.evidence = "its log is only the tail of a stack dump, and the error came before", []string{"it opens with " + a.log.Tail.String()}
+		why.clause = "its log is only the tail of a stack dump, and the error came before"
+		why.evidence = []string{"it opens with " + a.log.Tail.String()}
 		step = a.restOfLog()
 	}
 	why.remedy = model.Manual(RemedyInvestigate, "find the cause by hand", step)
@@ -108,8 +116,13 @@ func (a *analysis) logCommand() string {
 
 func (a *analysis) restOfLog() v1.ManualStep {
 	if a.pod == nil || len(a.ProgramLogs) > 0 {
-		return v1.ManualStep{Text: "Save the crashed run's whole log, without --tail or a dashboard's limit, and give that.", Command: a.Commands.Kubectl("logs", "POD", "--previous", "--tail=-1")}
+		return v1.ManualStep{
+			Text:    "Save the crashed run's whole log, without --tail or a dashboard's limit, and give that.",
+			Command: a.Commands.Kubectl("logs", "POD", "--previous", "--tail=-1"),
+		}
 	}
-	return v1.ManualStep{Text: fmt.Sprintf("The kubelet has rotated the start away. Its older files are on %s, in /var/log/pods/%s_%s_%s/%s: give one with --from.",
-		a.pod.Spec.NodeName, a.pod.Namespace, a.pod.Name, a.pod.UID, a.status.Name)}
+	folder := fmt.Sprintf("/var/log/pods/%s_%s_%s/%s", a.pod.Namespace, a.pod.Name, a.pod.UID, a.status.Name)
+	return v1.ManualStep{
+		Text: fmt.Sprintf("The kubelet has rotated the start away. Its older files are on %s, in %s: give one with --from.", a.pod.Spec.NodeName, folder),
+	}
 }

@@ -27,6 +27,7 @@ var (
 	missingKey    = regexp.MustCompile(`couldn't find key (\S+) in (ConfigMap|Secret) [^/ ]+/(\S+)`)
 	unmountedKey  = regexp.MustCompile(`volume "([^"]+)".* non-existent (?:config|secret) key: (\S+)`)
 	missingFile   = regexp.MustCompile(`exec: \\?"([^"\\]+)\\?": (?:stat \S+ )?(executable file not found|no such file or directory|permission denied|is a directory)`)
+	wrongPlatform = regexp.MustCompile(`exec format error|no match for platform|no matching manifest for`)
 )
 
 // fromKubelet finds the causes that the kubelet or the runtime states outright.
@@ -43,7 +44,8 @@ func (a *analysis) fromKubelet(ctx context.Context) (verdict, bool) {
 			return why, true
 		}
 	}
-	said := []string{"the kubelet says: " + text.Clip(slices.MaxFunc(messages, func(x, y string) int { return cmp.Compare(len(x), len(y)) }))}
+	longest := slices.MaxFunc(messages, func(x, y string) int { return cmp.Compare(len(x), len(y)) })
+	said := []string{"the kubelet says: " + text.Clip(longest)}
 	switch {
 	case a.isPulling():
 		return verdict{code: v1.CodeCrashImagePull, confidence: v1.Proven, clause: "its image " + a.spec().Image + " cannot be pulled", evidence: said,
@@ -77,7 +79,7 @@ func (a *analysis) fromMessage(ctx context.Context, message string) (verdict, bo
 	if match := missingFile.FindStringSubmatch(message); match != nil {
 		return a.badCommand(fmt.Sprintf("its command %s cannot be run: %s", match[1], match[2]), v1.Proven), true
 	}
-	if slices.ContainsFunc([]string{"exec format error", "no match for platform", "no matching manifest for"}, func(words string) bool { return strings.Contains(message, words) }) {
+	if wrongPlatform.MatchString(message) {
 		return a.architecture(ctx), true
 	}
 	return verdict{}, false
@@ -104,7 +106,7 @@ func (a *analysis) missingConfig(ctx context.Context, kind, name, key string) ve
 	if kind != "configmap" {
 		return why
 	}
-	if found, err := source.Get[corev1.ConfigMap](ctx, a.Source, source.ConfigMaps.Named(a.pod.Namespace, name)); err == nil {
+	if found, err := source.Get[corev1.ConfigMap](ctx, source.Optional(a.Source), source.ConfigMaps.Named(a.pod.Namespace, name)); err == nil {
 		keys := slices.Sorted(maps.Keys(found.Data))
 		if key == "" || slices.Contains(keys, key) {
 			why.confidence, why.evidence = v1.Possible, []string{"it is there now, so the kubelet's next try may work"}
@@ -122,9 +124,10 @@ func (a *analysis) badCommand(clause string, confidence v1.Confidence) verdict {
 
 func (a *analysis) architecture(ctx context.Context) verdict {
 	why := verdict{code: v1.CodeCrashArchitecture, confidence: v1.Likely, clause: "its image is for another processor architecture",
-		remedy: a.edit(remedyChangeImage, "run an image that fits the node", "Use an image for the node's architecture, or select nodes by kubernetes.io/arch. A script without a #! line fails in the same way.")}
+		remedy: a.edit(remedyChangeImage, "run an image that fits the node",
+			"Use an image for the node's architecture, or select nodes by kubernetes.io/arch. A script without a #! line fails in the same way.")}
 	if a.pod != nil {
-		if node, err := source.Get[corev1.Node](ctx, a.Source, source.Nodes.Named("", a.pod.Spec.NodeName)); err == nil {
+		if node, err := source.Get[corev1.Node](ctx, source.Optional(a.Source), source.Nodes.Named("", a.pod.Spec.NodeName)); err == nil {
 			why.evidence = []string{fmt.Sprintf("node/%s is %s", node.Name, node.Status.NodeInfo.Architecture)}
 		}
 	}
@@ -134,8 +137,9 @@ func (a *analysis) architecture(ctx context.Context) verdict {
 func (a *analysis) outOfMemory() verdict {
 	limit, isLimited := a.spec().Resources.Limits[corev1.ResourceMemory]
 	if !isLimited {
-		return verdict{code: v1.CodeCrashOutOfMemory, confidence: v1.Likely, clause: "its node runs out of memory, and the kernel kills it", evidence: []string{"it has no memory limit of its own"},
-			remedy: a.edit(remedyRaiseLimit, "reserve memory for it", "Set its memory request to what it uses, so that it gets a node with that much room.")}
+		return verdict{code: v1.CodeCrashOutOfMemory, confidence: v1.Likely, clause: "its node runs out of memory, and the kernel kills it",
+			evidence: []string{"it has no memory limit of its own"},
+			remedy:   a.edit(remedyRaiseLimit, "reserve memory for it", "Set its memory request to what it uses, so that it gets a node with that much room.")}
 	}
 	why := verdict{code: v1.CodeCrashOutOfMemory, confidence: v1.Proven, clause: "it needs more memory than its limit of " + limit.String(),
 		remedy: a.edit(remedyRaiseLimit, "give it more memory", "Raise its limit, unless it leaks. Twice as much is a guess: measure it afterwards.")}
@@ -162,7 +166,8 @@ func (a *analysis) probe(ctx context.Context) (verdict, bool) {
 			continue
 		}
 		why := verdict{code: v1.CodeCrashProbe, confidence: v1.Likely, clause: "the kubelet kills it, as it fails its " + kind + " probe",
-			remedy: a.edit(remedyAdjustProbe, "make the probe pass", "Correct the probe's port, path or command. If the program is only slow to start, give it a startupProbe with more time.")}
+			remedy: a.edit(remedyAdjustProbe, "make the probe pass",
+				"Correct the probe's port, path or command. If the program is only slow to start, give it a startupProbe with more time.")}
 		if isOfThisRun {
 			why.confidence = v1.Proven
 		}
@@ -184,12 +189,13 @@ func (a *analysis) fromExitCode(ctx context.Context) (verdict, bool) {
 	if end == nil || a.log.Name == "" {
 		return verdict{}, false
 	}
-	probes := a.spec().LivenessProbe != nil || a.spec().StartupProbe != nil
+	hasProbes := a.spec().LivenessProbe != nil || a.spec().StartupProbe != nil
+	hasFinished := end.ExitCode == 0 && a.log.FirstError.Number == 0 && a.pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
 	var why verdict
 	switch {
 	case end.ExitCode == 126 || end.ExitCode == 127:
 		why = a.badCommand("its shell cannot run a program", v1.Likely)
-	case end.ExitCode == 0 && a.log.FirstError.Number == 0 && (!probes || len(a.podEvents(ctx)) > 0) && a.pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
+	case hasFinished && (!hasProbes || len(a.podEvents(ctx)) > 0): // without events, a probe may have stopped it
 		why = a.badCommand("its command finishes without an error, and its pod is meant to run for ever", v1.Likely)
 		why.remedy.Manual[0].Text = "Keep the program in the foreground, or run it as a Job."
 	default:

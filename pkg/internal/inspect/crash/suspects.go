@@ -49,7 +49,8 @@ func (a *analysis) check(ctx context.Context, clue logscan.Clue) (verdict, bool)
 			step.Command = a.Commands.On("fix irsa", a.owner.Ref)
 		}
 		clause := strings.TrimSuffix(clue.Meaning+": "+clue.Values["action"], ": ")
-		return verdict{code: v1.CodeCrashAWSCredentials, confidence: v1.Likely, clause: clause, remedy: model.Manual(remedyCheckIRSA, "find the broken link to AWS", step)}, true
+		remedy := model.Manual(remedyCheckIRSA, "find the broken link to AWS", step)
+		return verdict{code: v1.CodeCrashAWSCredentials, confidence: v1.Likely, clause: clause, remedy: remedy}, true
 	case logscan.Architecture:
 		return a.architecture(ctx), true
 	case logscan.Command:
@@ -57,7 +58,8 @@ func (a *analysis) check(ctx context.Context, clue logscan.Clue) (verdict, bool)
 		isLast := a.log.IsFatal(clue) || clue.Number == a.log.Last.Number || clue.Values["flag"] != ""
 		return a.badCommand(clue.Meaning+": "+cmp.Or(clue.Values["program"], clue.Values["flag"]), v1.Likely), isLast
 	case logscan.Known:
-		return verdict{code: v1.CodeCrashKnownError, confidence: v1.Likely, clause: clue.Meaning, remedy: a.atSource(model.Manual(RemedyInvestigate, "remove that cause", v1.ManualStep{Text: clue.Advice}))}, true
+		remedy := a.atSource(model.Manual(RemedyInvestigate, "remove that cause", v1.ManualStep{Text: clue.Advice}))
+		return verdict{code: v1.CodeCrashKnownError, confidence: v1.Likely, clause: clue.Meaning, remedy: remedy}, true
 	default:
 		return verdict{}, false
 	}
@@ -77,7 +79,10 @@ func Denials(clues []logscan.Clue, user string) []source.Permission {
 		if clue.Kind != logscan.Denied || values["user"] != user {
 			continue
 		}
-		permission := source.Permission{User: user, Verb: values["verb"], Group: values["group"], Resource: values["resource"], Namespace: values["namespace"], Name: values["name"]}
+		permission := source.Permission{
+			User: user, Verb: values["verb"], Group: values["group"], Resource: values["resource"],
+			Namespace: values["namespace"], Name: values["name"],
+		}
 		if permission.Verb == "create" && !strings.Contains(permission.Resource, "/") {
 			permission.Name = "" // no rule can name what does not exist yet
 		}
@@ -92,8 +97,15 @@ func Denials(clues []logscan.Clue, user string) []source.Permission {
 
 // DescribeLacking says who may not do what, and how that is known.
 func DescribeLacking(lacking []source.Permission, confidence v1.Confidence) string {
-	witness := map[v1.Confidence]string{v1.Proven: "an access review confirms", v1.Likely: "its roles show", v1.Possible: "it could not be checked"}[confidence]
-	return fmt.Sprintf("%s that %s may not %s", witness, lacking[0].User, text.All(lists.Map(lacking, source.Permission.String)))
+	basis := "it could not be checked"
+	switch confidence {
+	case v1.Proven:
+		basis = "an access review confirms"
+	case v1.Likely:
+		basis = "its roles show"
+	default:
+	}
+	return fmt.Sprintf("%s that %s may not %s", basis, lacking[0].User, text.All(lists.Map(lacking, source.Permission.String)))
 }
 
 func (a *analysis) denied(ctx context.Context, clue logscan.Clue) (verdict, bool) {

@@ -24,10 +24,11 @@ func (i *Inspector) ExplainTarget(ctx context.Context, target workload.Target) [
 		}
 		return i.Explain(ctx, Unwell(pods, i.Source.Now()))
 	}
+	step := v1.ManualStep{Text: "Ask about those that it had.", Command: i.Commands.On("why-evicted", target.Ref)}
 	finding := v1.Finding{
 		ID: model.ID("crash", target.Ref), Code: v1.CodeCrashUnexplained, Severity: v1.SeverityWarning, Confidence: v1.Possible,
 		Subject: target.Ref, Summary: text.Place(target.Ref) + " has no pods to examine",
-		Remedies: []v1.Remedy{model.Manual(RemedyInvestigate, "find out what became of its pods", v1.ManualStep{Text: "Ask about those that it had.", Command: i.Commands.On("why-evicted", target.Ref)})},
+		Remedies: []v1.Remedy{model.Manual(RemedyInvestigate, "find out what became of its pods", step)},
 	}
 	if replicas, isSet, _ := unstructured.NestedInt64(target.Object.Object, "spec", "replicas"); isSet && replicas == 0 {
 		finding.Evidence = []string{"it is scaled to zero"}

@@ -1,0 +1,10 @@
+package operator_test
+
+import (
+	"testing"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/casetest"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/operator"
+)
+
+func TestCases(t *testing.T) { casetest.Run(t, operator.Definition) }
