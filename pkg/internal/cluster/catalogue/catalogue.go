@@ -7,9 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
-	"sigs.k8s.io/yaml"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/table"
 )
 
 //go:embed finalizers.yaml
@@ -46,13 +45,7 @@ type Row struct {
 	Source     string   `json:"source"`
 }
 
-var rows = sync.OnceValue(func() []Row {
-	var parsed []Row
-	if err := yaml.UnmarshalStrict(data, &parsed); err != nil {
-		panic("finalizers.yaml: " + err.Error())
-	}
-	return parsed
-})
+var rows = table.Lazy[Row]("finalizers.yaml", data)
 
 // Lookup returns the row for a finalizer on an object of this API group. An
 // unknown finalizer gets a row that says so.

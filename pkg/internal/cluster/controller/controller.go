@@ -98,7 +98,8 @@ func (s *Search) find(ctx context.Context, question Question) Verdict {
 	case !complete:
 		verdict = Verdict{Code: v1.CodeControllerUnknown, Confidence: v1.Possible, Evidence: []string{"not everything that could show it was readable"}}
 	case row.Outside:
-		verdict = Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Possible, Evidence: []string{"no pod looks like it, and some providers run it in their control plane"}}
+		verdict = Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Possible}
+		verdict.Evidence = []string{"no pod looks like it, and some providers run it in their control plane"}
 	default:
 		verdict = gone(question, row, bystanders)
 	}
@@ -118,17 +119,20 @@ func (s *Search) find(ctx context.Context, question Question) Verdict {
 func (s *Search) candidates(ctx context.Context, question Question, marks *signs) (found []candidate, bystanders []v1.ObjectRef, complete bool) {
 	policy := s.roles.Policy(ctx)
 	workloads, complete := s.inventory.All(ctx)
-	workloads, complete = slices.Clone(workloads), complete && policy.Complete
+	workloads = slices.Clone(workloads)
+	complete = complete && policy.Complete
 	for _, query := range podQueries(policy.Concerned(question.Type, question.Namespace), marks.row) {
 		loose, read := s.inventory.Loose(ctx, query)
-		workloads, complete = append(workloads, loose...), complete && read
+		workloads = append(workloads, loose...)
+		complete = complete && read
 	}
 	if slices.ContainsFunc(workloads, func(w workload.Workload) bool { return w.HelmRelease != "" }) {
 		marks.release = s.helmRelease(ctx, question.Type)
 	}
 	for _, w := range lists.Distinct(workloads, func(w workload.Workload) string { return w.Ref.UID }) {
 		next := candidate{Workload: w, Access: policy.Access(w.Account, question.Type, question.Namespace)}
-		if next.sign, next.reason = marks.strongest(w, next.Access); next.sign == noSign && !next.MayWrite {
+		next.sign, next.reason = marks.strongest(w, next.Access)
+		if next.sign == noSign && !next.MayWrite {
 			continue
 		}
 		next.Health = s.inventory.Health(ctx, w)
@@ -141,7 +145,15 @@ func (s *Search) candidates(ctx context.Context, question Question, marks *signs
 	}
 	// Of several copies of one operator, the one that watches and has rights here is ours.
 	rank := func(c candidate) int {
-		return slices.Index([]bool{c.MayWrite && c.Watch.Covers(question.Namespace), c.MayWrite, true}, true)
+		const watchesHere, mayWrite, other = 0, 1, 2
+		switch {
+		case c.MayWrite && c.Watch.Covers(question.Namespace):
+			return watchesHere
+		case c.MayWrite:
+			return mayWrite
+		default:
+			return other
+		}
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.sign, b.sign), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.State, b.State))
@@ -194,7 +206,8 @@ func judge(question Question, candidates []candidate, knowsPolicy bool) Verdict 
 		verdict.Code = v1.CodeControllerScaledToZero
 	case !best.MayWrite && knowsPolicy:
 		verdict.Code, verdict.MayBeLive = v1.CodeControllerDenied, true
-		verdict.Evidence = append(verdict.Evidence, fmt.Sprintf("its service account %s may neither update nor patch %s", best.Account, source.Query{Type: question.Type, Namespace: question.Namespace}))
+		objects := source.Query{Type: question.Type, Namespace: question.Namespace}
+		verdict.Evidence = append(verdict.Evidence, fmt.Sprintf("its service account %s may neither update nor patch %s", best.Account, objects))
 	default:
 		verdict.Code, verdict.MayBeLive = v1.CodeControllerRunning, true
 	}
@@ -216,6 +229,8 @@ func gone(question Question, row catalogue.Row, bystanders []v1.ObjectRef) Verdi
 	if !row.DescribesWorkload() {
 		verdict.Confidence = v1.Possible
 	}
-	verdict.Evidence = []string{fmt.Sprintf("nothing that runs looks like it; broad roles alone let %s update %s", text.Names(bystanders), question.Type.Resource)}
+	verdict.Evidence = []string{
+		fmt.Sprintf("nothing that runs looks like it; broad roles alone let %s update %s", text.Names(bystanders), question.Type.Resource),
+	}
 	return verdict
 }

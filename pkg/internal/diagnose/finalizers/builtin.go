@@ -48,25 +48,30 @@ func (d *diagnoser) finalizerHold(ctx context.Context, o *object, finalizer stri
 
 // collectorHold covers foreground and orphan deletion.
 func (d *diagnoser) collectorHold(ctx context.Context, h holder) hold {
-	dependents := d.contents(ctx, h.namespace).byOwner[h.uid]
+	all := d.contents(ctx, h.namespace)
+	dependents := all.byOwner[h.uid]
 	if h.finalizer == metav1.FinalizerDeleteDependents {
 		dependents = lists.Filter(dependents, func(o *object) bool {
 			return slices.ContainsFunc(o.owners, func(by owner) bool { return by.uid == h.uid && by.blocks })
 		})
+		if len(dependents) == 0 && all.hasFailedList() {
+			h.isGuarded = true
+			h.verdict.Evidence = append(h.verdict.Evidence, "it may wait for a dependent that could not be read")
+		}
 		marked := lists.Filter(dependents, (*object).isDeleting)
 		if len(marked) > 0 && len(marked) == len(dependents) {
 			return hold{on: "for its dependents", children: marked}
 		}
-		result := d.withChores(ctx, h, lists.Filter(dependents, func(o *object) bool { return !o.isDeleting() }))
+		result := d.withPendingWork(ctx, h, lists.Filter(dependents, func(o *object) bool { return !o.isDeleting() }))
 		result.children = marked
 		return result
 	}
-	return d.withChores(ctx, h, dependents)
+	return d.withPendingWork(ctx, h, dependents)
 }
 
-// withChores rehearses what the garbage collector has yet to do, to see what stops it.
+// withPendingWork rehearses what the garbage collector has yet to do, to see what stops it.
 // A bypass then does that work itself, as nothing cuts the collector's back-off short.
-func (d *diagnoser) withChores(ctx context.Context, h holder, dependents []*object) hold {
+func (d *diagnoser) withPendingWork(ctx context.Context, h holder, dependents []*object) hold {
 	for _, sketched := range dependents {
 		whole, err := verify.Current(ctx, d.Source, sketched.ref())
 		if d.Gaps.Add(text.Place(sketched.ref()), err) || whole == nil {
@@ -84,8 +89,8 @@ func (d *diagnoser) withChores(ctx context.Context, h holder, dependents []*obje
 			consequences = d.consequences(ctx, sketched, "")
 			consequences.add(sketched)
 		}
-		h.chores = consequences.attach(h.chores, step)
-		h.choreObstacles = append(h.choreObstacles, d.obstaclesTo(ctx, &dependent, verb, step)...)
+		h.pending = consequences.attach(h.pending, step)
+		h.pendingObstacles = append(h.pendingObstacles, d.obstaclesTo(ctx, &dependent, verb, step)...)
 	}
 	if len(dependents) > 0 {
 		h.verdict.Evidence = append(h.verdict.Evidence, "it still owns "+text.Names(lists.Map(dependents, (*object).ref)))

@@ -89,7 +89,7 @@ func (d *diagnoser) consequences(ctx context.Context, o *object, finalizer strin
 }
 
 // blindSpots returns the unread types that hold data, or that own something which may.
-func blindSpots(all *census, namespace string) []string {
+func blindSpots(all *listing, namespace string) []string {
 	var blind []string
 	for of := range all.unread {
 		if !of.Namespaced && namespace != "" {
@@ -108,7 +108,7 @@ func blindSpots(all *census, namespace string) []string {
 	return blind
 }
 
-func reachesData(all *census, o *object) bool {
+func reachesData(all *listing, o *object) bool {
 	below := graph.Walk(o, func(owner *object) []*object { return all.byOwner[owner.uid] })
 	return o.holdsData() || slices.ContainsFunc(below, (*object).holdsData)
 }

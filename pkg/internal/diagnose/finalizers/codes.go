@@ -30,11 +30,13 @@ const (
 	remedyFinalize          = "finalize"
 )
 
+var installElsewhere = model.ByHand(remedyRestoreController, "install it elsewhere if its namespace is being deleted")
+
 var codes = model.Codes{
 	controller.Gone.With(model.ByHand(remedyRestoreController, "install it again"), model.Automatic(remedyRemoveFinalizer)),
-	controller.ScaledToZero.With(model.IfNamed(remedyStartController), model.Automatic(remedyRemoveFinalizer)),
+	controller.ScaledToZero.With(model.IfNamed(remedyStartController), installElsewhere, model.Automatic(remedyRemoveFinalizer)),
 	controller.Crashing.With(model.ByHand(remedyRestoreController, "repair it"), model.Automatic(remedyRemoveFinalizer)),
-	controller.Denied.With(model.ByHand(remedyGrantPermission, "grant it"), model.Automatic(remedyRemoveFinalizer)),
+	controller.Denied.With(model.ByHand(remedyGrantPermission, "grant it"), installElsewhere, model.Automatic(remedyRemoveFinalizer)),
 	controller.Running.With(
 		model.IfNamed(remedyWait),
 		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
@@ -45,11 +47,7 @@ var codes = model.Codes{
 		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
 		model.Automatic(remedyRemoveFinalizer),
 	),
-	controller.Unknown.With(
-		model.IfNamed(remedyWait),
-		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
-		model.Automatic(remedyRemoveFinalizer),
-	),
+	controller.Unknown.With(model.IfNamed(remedyWait), model.Automatic(remedyRemoveFinalizer)),
 	{
 		Name:     v1.CodeJobGone,
 		Meaning:  "A pod has the tracking finalizer of a Job that is gone.",
@@ -57,26 +55,26 @@ var codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeClaimHeldByFinishedPod,
-		Meaning:  "A finished pod still names the claim.",
+		Meaning:  "A claim is being deleted, and a pod that has finished still names it.",
 		Remedies: []model.Offer{model.Automatic(remedyDeletePod)},
 	},
 	{
 		Name:     v1.CodeClaimInUse,
-		Meaning:  "A running pod uses the claim.",
+		Meaning:  "A claim is being deleted, and a running pod uses it.",
 		Remedies: []model.Offer{model.ByHand(remedyStopUsing, "stop that pod")},
 	},
 	{
 		Name:     v1.CodeVolumeBound,
-		Meaning:  "A claim is still bound to the volume.",
+		Meaning:  "A volume is being deleted, and a claim is still bound to it.",
 		Remedies: []model.Offer{model.ByHand(remedyStopUsing, "delete that claim")},
 	},
 	{
 		Name:     v1.CodePodAwaitsKubelet,
-		Meaning:  "No kubelet has confirmed that the pod has stopped.",
+		Meaning:  "The grace period of a pod has ended, and no kubelet has confirmed that the pod has stopped.",
 		Remedies: []model.Offer{model.ByHand(remedyCheckNode, "check its Node")},
 		RestsOn:  []model.Need{model.Machine},
 	},
-	admission.WebhookDead.With(model.Automatic(remedyBypassWebhook)),
+	admission.WebhookDead.With(model.Automatic(remedyBypassWebhook).When("if it blocks the namespace controller")),
 	admission.Denied,
 	conversion.WebhookDead.With(model.Automatic(remedyDeleteObjects), model.Automatic(remedyBypassConversion)),
 	{
@@ -84,16 +82,16 @@ var codes = model.Codes{
 		Meaning: "Objects have outlived a namespace that was forced away.",
 		Remedies: []model.Offer{
 			model.Automatic(remedyClearStranded),
-			model.ByHand(remedyInvestigate, "find what could not be read"),
+			model.ByHand(remedyInvestigate, "name the namespace as the target, or run this with the right to see the controllers"),
 		},
 		FollowsFrom: followsFromFinalize,
 	},
 	{
 		Name:     v1.CodeContentNotDeleted,
-		Meaning:  "The namespace's conditions name something that could not be read or decrypted.",
+		Meaning:  "The namespace's conditions name objects that could not be read, decrypted or deleted.",
 		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "act on those conditions")},
 	},
-	controller.Deleting.With(model.IfNamed(remedyWait), model.Automatic(remedyNudge)),
+	controller.Deleting.With(model.IfNamed(remedyWait), model.Automatic(remedyNudge).When("for a namespace")),
 	relaxed.Code,
 	{
 		Name:     v1.CodeTemporaryNamespace,
@@ -102,13 +100,13 @@ var codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeDeletionForecast,
-		Meaning:  "This is no problem yet. It is what would hang if the target were deleted.",
+		Meaning:  "The target is not being deleted, so this is not a problem. The finding says what would hang if it were.",
 		Remedies: []model.Offer{model.ByHand(remedyDeleteInOrder, "delete in the printed order")},
 	},
 	{
 		Name:     v1.CodeContainsStuckObjects,
-		Meaning:  "The namespace is not being deleted, but objects in it are stuck.",
-		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "scan that namespace")},
+		Meaning:  "A namespace or a CRD is not being deleted, but some of its objects are stuck.",
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "scan those objects")},
 	},
 }
 

@@ -80,15 +80,24 @@ func (d *diagnoser) canClear(ctx context.Context, fault *conversion.Fault, names
 	if d.holdsBystanders() {
 		where = ""
 	}
-	isEnough := true
 	var elsewhere []string
-	err := source.EachMetadata(ctx, d.Source, source.Query{Type: fault.Type.At(fault.Storage), Namespace: where}, func(meta *metav1.ObjectMeta) {
+	query := source.Query{Type: fault.Type.At(fault.Storage), Namespace: where}
+	err := source.EachMetadata(ctx, source.Optional(d.Source), query, func(meta *metav1.ObjectMeta) {
 		if meta.Namespace != namespace {
 			elsewhere = append(elsewhere, meta.Namespace)
 		}
 	})
-	for _, other := range lists.Unique(elsewhere) {
-		isEnough = isEnough && d.Scope.Name == "" && d.terminating(ctx, other) != nil
+	if err != nil {
+		// If this list needs the webhook too, some objects are stored at an older version. That is an answer, and no gap.
+		if d.noteFault(ctx, d.served(query.Type), err) == nil && !source.IsAbsent(err) {
+			d.Gaps.Add(query.String(), err)
+		}
+		return false
 	}
-	return err == nil && isEnough
+	for _, other := range lists.Unique(elsewhere) {
+		if d.Scope.Name != "" || d.terminating(ctx, other) == nil {
+			return false
+		}
+	}
+	return true
 }

@@ -3,7 +3,6 @@ package finalizers
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +15,8 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-// snag is one reason why a deletion would hang, with the step that avoids it.
-type snag struct {
+// delay is one reason why a deletion would hang, with the step that avoids it.
+type delay struct {
 	objects []v1.ObjectRef
 	// why follows the objects' names, if there are any.
 	why   string
@@ -27,31 +26,34 @@ type snag struct {
 // forecast says what would hang if the target were deleted now. It rehearses
 // nothing, and none of its remedies has an action.
 func (d *diagnoser) forecast(ctx context.Context, o *object) []v1.Finding {
-	ref, doomed := o.ref(), d.goesWith(ctx, o)
+	ref, contents := o.ref(), d.goesWith(ctx, o)
 	finding := v1.Finding{
 		ID: model.ID("forecast", ref), Code: v1.CodeDeletionForecast, Severity: v1.SeverityInfo, Confidence: v1.Likely, Subject: ref,
 		Summary: text.Place(ref) + " is not being deleted, and nothing that could be read would hold its deletion",
 	}
-	var snags []snag
-	for _, each := range append([]*object{o}, doomed...) {
-		snags = append(snags, d.snags(ctx, each, o)...)
+	var delays []delay
+	for _, each := range append([]*object{o}, contents...) {
+		delays = append(delays, d.delays(ctx, each, o)...)
 	}
 	if o.is(source.Namespaces) {
-		snags = append(snags, d.namespaceSnags(ctx, o)...)
+		delays = append(delays, d.namespaceDelays(ctx, o)...)
 	}
-	if len(snags) > 0 {
+	if len(delays) > 0 {
 		finding.Summary = text.Place(ref) + " is not being deleted. If it were now, this would hang"
 		order := model.Manual(remedyDeleteInOrder, "the order that avoids it")
-		for _, same := range lists.Group(snags, func(s snag) string { return s.why }) {
-			objects := slices.Concat(lists.Map(same, func(s snag) []v1.ObjectRef { return s.objects })...)
+		for _, same := range lists.Group(delays, func(s delay) string { return s.why }) {
+			var objects []v1.ObjectRef
+			for _, each := range same {
+				objects = append(objects, each.objects...)
+				order.Manual = append(order.Manual, each.first)
+			}
 			finding.Affected = append(finding.Affected, objects...)
 			finding.Evidence = append(finding.Evidence, text.Names(objects)+same[0].why)
-			order.Manual = append(order.Manual, lists.Map(same, func(s snag) v1.ManualStep { return s.first })...)
 		}
 		order.Manual = append(lists.Unique(order.Manual), v1.ManualStep{Text: "Then delete it.", Command: d.Commands.On("delete", ref)})
 		finding.Affected, finding.Remedies = lists.Unique(finding.Affected), []v1.Remedy{order}
 	}
-	return append(d.stuckInside(o, doomed), finding)
+	return append(d.stuckInside(o, contents), finding)
 }
 
 // goesWith returns the objects that must go before this one can.
@@ -66,10 +68,10 @@ func (d *diagnoser) goesWith(ctx context.Context, o *object) []*object {
 	return nil
 }
 
-func (d *diagnoser) snags(ctx context.Context, o, target *object) []snag {
-	var snags []snag
+func (d *diagnoser) delays(ctx context.Context, o, target *object) []delay {
+	var delays []delay
 	add := func(why string, first v1.ManualStep) {
-		snags = append(snags, snag{[]v1.ObjectRef{o.ref()}, why, first})
+		delays = append(delays, delay{[]v1.ObjectRef{o.ref()}, why, first})
 	}
 	operations := []registration.OperationType{registration.Delete}
 	if len(o.finalizers) > 0 {
@@ -82,7 +84,8 @@ func (d *diagnoser) snags(ctx context.Context, o, target *object) []snag {
 	isInTarget := target.is(source.Namespaces) && o != target
 	for _, verb := range operations {
 		for _, obstacle := range d.admission.Suspects(ctx, o.operation(verb)) {
-			add(": "+obstacle.Finding.Summary, v1.ManualStep{Text: "Repair or remove the webhook.", Command: d.Commands.On("describe", obstacle.Finding.Subject)})
+			repair := v1.ManualStep{Text: "Repair or remove the webhook.", Command: d.Commands.On("describe", obstacle.Finding.Subject)}
+			add(": "+obstacle.Finding.Summary, repair)
 		}
 		if inside := d.admission.ServedFrom(ctx, target.name, o.operation(verb)); isInTarget && len(inside) > 0 {
 			add(": the webhook "+text.All(inside)+" would lose its server, which is in this namespace", deleteFirst)
@@ -91,21 +94,25 @@ func (d *diagnoser) snags(ctx context.Context, o, target *object) []snag {
 	for _, finalizer := range lists.Unique(o.finalizers) {
 		switch h := d.holder(ctx, o, finalizer); {
 		case h.willStall():
-			add(fmt.Sprintf(" would wait on %s, whose %s", finalizer, h.state()), v1.ManualStep{Text: "Get the controller of " + finalizer + " working again."})
+			add(fmt.Sprintf(" would wait on %s, whose %s", finalizer, h.state()), reviveFirst(finalizer))
 		case isInTarget && h.verdict.Workload != nil && h.verdict.Workload.Ref.Namespace == target.name:
 			add(fmt.Sprintf(" would wait on %s, whose controller, %s, goes with the namespace", finalizer, text.Name(h.verdict.Workload.Ref)), deleteFirst)
 		}
 	}
 	if o == target {
-		if users := d.keepers(ctx, o); len(users) > 0 {
+		if users := d.protectors(ctx, o); len(users) > 0 {
 			add(" would wait for "+text.Names(users), v1.ManualStep{Text: "Stop using it."})
 		}
 	}
-	return snags
+	return delays
 }
 
-// keepers returns the pods that protect a claim, or the claim that protects a volume.
-func (d *diagnoser) keepers(ctx context.Context, o *object) []v1.ObjectRef {
+func reviveFirst(finalizer string) v1.ManualStep {
+	return v1.ManualStep{Text: "Get the controller of " + finalizer + " working again."}
+}
+
+// protectors returns the pods that protect a claim, or the claim that protects a volume.
+func (d *diagnoser) protectors(ctx context.Context, o *object) []v1.ObjectRef {
 	switch {
 	case o.is(source.Claims):
 		users, _ := d.usersOf(ctx, o)
@@ -119,16 +126,16 @@ func (d *diagnoser) keepers(ctx context.Context, o *object) []v1.ObjectRef {
 	return nil
 }
 
-func (d *diagnoser) namespaceSnags(ctx context.Context, o *object) []snag {
+func (d *diagnoser) namespaceDelays(ctx context.Context, o *object) []delay {
 	broken := d.apis.Failing(ctx, d.failedAPIs(d.contents(ctx, o.name)), "")
 	for _, fault := range d.conversionFaults(ctx) {
 		broken = append(broken, fault.Obstacle(ctx, d.tracer, d.Commands).Finding)
 	}
-	snags := lists.Map(broken, func(finding v1.Finding) snag {
-		return snag{why: finding.Summary, first: v1.ManualStep{Text: "Repair " + text.Name(finding.Subject) + ".", Command: d.lookAt(finding.Subject)}}
+	delays := lists.Map(broken, func(finding v1.Finding) delay {
+		return delay{why: finding.Summary, first: v1.ManualStep{Text: "Repair " + text.Name(finding.Subject) + ".", Command: d.lookAt(finding.Subject)}}
 	})
 	for _, api := range d.apis.ServedFrom(ctx, o.name) {
-		snags = append(snags, snag{
+		delays = append(delays, delay{
 			[]v1.ObjectRef{api}, " would lose its server, and then hold every namespace",
 			v1.ManualStep{Text: "Unregister the API.", Command: d.Commands.On("delete", api)},
 		})
@@ -136,16 +143,21 @@ func (d *diagnoser) namespaceSnags(ctx context.Context, o *object) []snag {
 	if namespace := d.readNamespace(ctx, o.name); namespace.err == nil {
 		for _, finalizer := range namespace.Spec.Finalizers {
 			if finalizer != corev1.FinalizerKubernetes && d.holder(ctx, o, string(finalizer)).willStall() {
-				snags = append(snags, snag{why: "nothing would remove " + string(finalizer) + " from spec.finalizers", first: v1.ManualStep{Text: "Get the controller of " + string(finalizer) + " working again."}})
+				delays = append(delays, delay{why: "nothing would remove " + string(finalizer) + " from spec.finalizers", first: reviveFirst(string(finalizer))})
 			}
 		}
 	}
-	return snags
+	return delays
 }
 
 // stuckInside keeps a healthy target from hiding what is stuck in it already.
 func (d *diagnoser) stuckInside(o *object, inside []*object) []v1.Finding {
-	stuck := lists.Map(lists.Filter(inside, func(each *object) bool { return each.isDeleting() && d.isOldEnough(each) }), (*object).ref)
+	var stuck []v1.ObjectRef
+	for _, each := range inside {
+		if each.isDeleting() && d.isOldEnough(each) {
+			stuck = append(stuck, each.ref())
+		}
+	}
 	if len(stuck) == 0 {
 		return nil
 	}

@@ -26,9 +26,9 @@ type holder struct {
 	finalizer string
 	row       catalogue.Row
 	verdict   controller.Verdict
-	// chores is work that the controller cannot do, because of the choreObstacles.
-	chores         v1.Remedy
-	choreObstacles []model.Obstacle
+	// pending is work that the controller cannot do, because of the pendingObstacles.
+	pending          v1.Remedy
+	pendingObstacles []model.Obstacle
 	// isInSpec means that it is in a namespace's spec, where only /finalize reaches it.
 	isInSpec bool
 	// isGuarded means that a missing fact rules out removing the finalizer.
@@ -80,8 +80,8 @@ func (h holder) state() string {
 	}
 }
 
-// doomed examines an object in a terminating namespace that is not marked yet.
-func (d *diagnoser) doomed(ctx context.Context, o *object) []hold {
+// futureHolds examines an object in a terminating namespace that is not marked yet.
+func (d *diagnoser) futureHolds(ctx context.Context, o *object) []hold {
 	var holds []hold
 	for _, finalizer := range lists.Unique(o.finalizers) {
 		if h := d.holder(ctx, o, finalizer); h.willStall() {
@@ -115,7 +115,7 @@ func (d *diagnoser) held(ctx context.Context, h holder) hold {
 
 	removal, isOffered := d.removal(ctx, h)
 	obstacles := d.obstaclesTo(ctx, h.object, registration.Update, removal.Actions[0])
-	inTheWay := lists.Distinct(slices.Concat(h.choreObstacles, obstacles), func(o model.Obstacle) string { return o.Finding.ID })
+	inTheWay := lists.Distinct(slices.Concat(h.pendingObstacles, obstacles), func(o model.Obstacle) string { return o.Finding.ID })
 	finding.Remedies = d.revivals(ctx, h, inTheWay)
 	if removal, canPass := model.WithBypasses(obstacles, removal); isOffered && canPass {
 		finding.Remedies = append(finding.Remedies, removal)

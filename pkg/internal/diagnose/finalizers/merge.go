@@ -18,7 +18,8 @@ func merge(findings, causes []v1.Finding) []v1.Finding {
 	for _, same := range lists.Group(causes, byID) {
 		index := slices.IndexFunc(merged, func(finding v1.Finding) bool { return finding.ID == same[0].ID })
 		if index < 0 {
-			index, merged = len(merged), append(merged, same[0])
+			index = len(merged)
+			merged = append(merged, same[0])
 		}
 		affected := slices.Concat(lists.Map(same, func(cause v1.Finding) []v1.ObjectRef { return cause.Affected })...)
 		merged[index].Affected = lists.Unique(slices.Concat(merged[index].Affected, affected))
@@ -39,7 +40,8 @@ func combine(same []v1.Finding) v1.Finding {
 		combined.Verify = append(combined.Verify, finding.Verify...)
 	}
 	combined.Affected, combined.Verify = lists.Unique(combined.Affected), lists.Distinct(combined.Verify, verify.Key)
-	if symptoms = lists.Unique(symptoms); len(symptoms) > 1 {
+	symptoms = lists.Unique(symptoms)
+	if len(symptoms) > 1 {
 		combined.Chain = []v1.Link{{Text: text.Names(symptoms) + " cannot finish being deleted"}, combined.Chain[len(combined.Chain)-1]}
 	}
 	for _, remedy := range same[0].Remedies {

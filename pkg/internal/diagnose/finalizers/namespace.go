@@ -32,9 +32,9 @@ func isSweeping(namespace *corev1.Namespace) bool {
 // deletesPodsFirst reports whether a pod holds back all else in its namespace.
 func (d *diagnoser) deletesPodsFirst() bool { return d.types.Minor >= 33 || d.types.Minor == 0 }
 
-// complaint is the message of a condition that is True. Conditions can be
+// conditionMessage is the message of a condition that is True. Conditions can be
 // missing, all False or a minute old, so they only ever add to what was listed.
-func complaint(namespace *corev1.Namespace, about corev1.NamespaceConditionType) string {
+func conditionMessage(namespace *corev1.Namespace, about corev1.NamespaceConditionType) string {
 	for _, condition := range namespace.Status.Conditions {
 		if condition.Type == about && condition.Status == corev1.ConditionTrue {
 			return condition.Message
@@ -55,7 +55,7 @@ func (d *diagnoser) namespaceHolds(ctx context.Context, o *object) []hold {
 		holds = append(holds, hold{
 			children: lists.Filter(inside, func(held *object) bool { return held.isDeleting() || len(held.finalizers) > 0 }),
 			findings: slices.Concat(
-				d.apis.Failing(ctx, d.failedAPIs(all), complaint(namespace, corev1.NamespaceDeletionDiscoveryFailure)),
+				d.apis.Failing(ctx, d.failedAPIs(all), conditionMessage(namespace, corev1.NamespaceDeletionDiscoveryFailure)),
 				d.conversionBlockers(ctx, namespace, inside),
 				d.admissionBlockers(ctx, o, namespace, inside),
 				d.unseenContent(namespace, all),
@@ -73,7 +73,7 @@ func (d *diagnoser) namespaceHolds(ctx context.Context, o *object) []hold {
 }
 
 // failedAPIs holds the group versions that failed us for another reason than a permission.
-func (d *diagnoser) failedAPIs(all *census) map[schema.GroupVersion]error {
+func (d *diagnoser) failedAPIs(all *listing) map[schema.GroupVersion]error {
 	failed := map[schema.GroupVersion]error{}
 	maps.Copy(failed, d.types.Failed)
 	for of, err := range all.unread {
@@ -94,7 +94,8 @@ func (d *diagnoser) admissionBlockers(ctx context.Context, o *object, namespace 
 		trials = append(trials, d.admission.Try(ctx, sample.operation(registration.Delete), action.Delete(sample.ref(), "")))
 	}
 	lastStep := o.operation(registration.Update)
-	if lastStep.Subresource = "finalize"; d.admission.MayBlock(ctx, lastStep) {
+	lastStep.Subresource = "finalize"
+	if d.admission.MayBlock(ctx, lastStep) {
 		trials = append(trials, d.admission.Try(ctx, lastStep, action.Finalize(o.ref(), sweepFinalizer, "")))
 	}
 	isDead := func(obstacle model.Obstacle) bool { return obstacle.Finding.Code == v1.CodeWebhookDead }
@@ -104,7 +105,7 @@ func (d *diagnoser) admissionBlockers(ctx context.Context, o *object, namespace 
 		obstacles = append(obstacles, lists.Filter(trial.Obstacles, isDead)...)
 	}
 	wasTried := len(trials) > 0 && !slices.ContainsFunc(trials, func(trial admission.Trial) bool { return !trial.IsConclusive })
-	for _, named := range d.admission.Named(ctx, complaint(namespace, corev1.NamespaceDeletionContentFailure), v1.Likely) {
+	for _, named := range d.admission.Named(ctx, conditionMessage(namespace, corev1.NamespaceDeletionContentFailure), v1.Likely) {
 		if !isDead(named) || !wasTried {
 			obstacles = append(obstacles, named)
 		}
@@ -137,15 +138,16 @@ func (d *diagnoser) sweep(ctx context.Context, namespace v1.ObjectRef, objects [
 }
 
 // unseenContent reports what the namespace's conditions name, and the lists do not explain.
-func (d *diagnoser) unseenContent(namespace *corev1.Namespace, all *census) []v1.Finding {
+func (d *diagnoser) unseenContent(namespace *corev1.Namespace, all *listing) []v1.Finding {
 	var evidence []string
-	remaining := complaint(namespace, corev1.NamespaceContentRemaining)
-	for of := range all.unread {
-		if strings.Contains(remaining, " "+of.Resource+"."+of.Group+" has ") {
-			evidence = []string{remaining, complaint(namespace, corev1.NamespaceFinalizersRemaining), "those objects were not read"}
+	if len(unreadContent(namespace, all)) > 0 {
+		evidence = []string{
+			conditionMessage(namespace, corev1.NamespaceContentRemaining),
+			conditionMessage(namespace, corev1.NamespaceFinalizersRemaining),
+			"those objects were not read",
 		}
 	}
-	failure := complaint(namespace, corev1.NamespaceDeletionContentFailure)
+	failure := conditionMessage(namespace, corev1.NamespaceDeletionContentFailure)
 	isExplained := admission.Explains(failure) || conversion.Explains(failure) || len(d.failedAPIs(all)) > 0 ||
 		strings.Contains(failure, "unexpected items still remain") || strings.Contains(failure, "storage is (re)initializing")
 	hasUnmarked := slices.ContainsFunc(all.byNamespace[namespace.Name], func(o *object) bool { return !o.isDeleting() })
@@ -168,6 +170,18 @@ func (d *diagnoser) unseenContent(namespace *corev1.Namespace, all *census) []v1
 	}}
 }
 
+// unreadContent has the error of each unread type that the namespace's conditions name. It is nil for an excluded type.
+func unreadContent(namespace *corev1.Namespace, all *listing) []error {
+	var errs []error
+	remaining := conditionMessage(namespace, corev1.NamespaceContentRemaining)
+	for of, err := range all.unread {
+		if strings.Contains(remaining, " "+of.Resource+"."+of.Group+" has ") {
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
 func isUndecryptable(message string) bool {
 	return strings.Contains(message, "unable to transform key") || strings.Contains(message, "transformer tried to read encrypted data")
 }
@@ -188,7 +202,12 @@ func (d *diagnoser) wouldStrand(ctx context.Context, o *object) bool {
 func (d *diagnoser) lastResort(ctx context.Context, finding v1.Finding, o *object) []v1.Remedy {
 	notForced := []v1.Code{v1.CodeClaimInUse, v1.CodePodAwaitsKubelet, v1.CodeDeletionInProgress}
 	isOwnFinalizer := finding.Subject.UID == o.uid && finding.Code != v1.CodeContentNotDeleted
-	if namespace := d.terminating(ctx, o.name); namespace == nil || !isSweeping(namespace) || isOwnFinalizer || slices.Contains(notForced, finding.Code) {
+	namespace := d.terminating(ctx, o.name)
+	if namespace == nil || !isSweeping(namespace) || isOwnFinalizer || slices.Contains(notForced, finding.Code) {
+		return nil
+	}
+	// What the user may not list could be a pod that still runs, or an object that a policy protects.
+	if finding.Code == v1.CodeContentNotDeleted && slices.ContainsFunc(unreadContent(namespace, d.contents(ctx, o.name)), source.IsForbidden) {
 		return nil
 	}
 	loses := d.strandings.Get(o.name, func() string {
@@ -220,7 +239,8 @@ func (d *diagnoser) unexplained(ctx context.Context, o *object) hold {
 	result := hold{on: "to be removed"}
 	if o.is(source.Namespaces) {
 		result.on = ""
-		finding.Remedies = append(finding.Remedies, v1.Remedy{Name: remedyNudge, Summary: "make the controller retry now", Automatic: true, Actions: []v1.Action{action.Nudge(ref)}})
+		nudge := v1.Remedy{Name: remedyNudge, Summary: "make the controller retry now", Automatic: true, Actions: []v1.Action{action.Nudge(ref)}}
+		finding.Remedies = append(finding.Remedies, nudge)
 	}
 	result.findings = []v1.Finding{finding}
 	return result

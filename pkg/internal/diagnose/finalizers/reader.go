@@ -25,21 +25,31 @@ type reader struct {
 	// isWide means that one scan of the cluster serves every namespace.
 	isWide bool
 
-	all        memo.Value[*census]
-	outside    memo.Value[*census]
-	inside     memo.Map[string, *census]
+	all        memo.Value[*listing]
+	outside    memo.Value[*listing]
+	inside     memo.Map[string, *listing]
 	namespaces memo.Value[listedNamespaces]
 	namespace  memo.Map[string, readNamespace]
 	faults     sync.Map // by group and resource
 }
 
-// census is the result of a scan.
-type census struct {
+// listing is the result of a scan.
+type listing struct {
 	objects     []*object
 	byNamespace map[string][]*object
 	byOwner     map[string][]*object
 	// unread holds the types that were not listed. The error is nil for an excluded one.
 	unread map[source.Type]error
+}
+
+// hasFailedList does not count the types that were left out on purpose.
+func (c *listing) hasFailedList() bool {
+	for _, err := range c.unread {
+		if err != nil {
+			return true
+		}
+	}
+	return false
 }
 
 type listedNamespaces struct {
@@ -53,8 +63,8 @@ type readNamespace struct {
 }
 
 // everything scans the cluster.
-func (r *reader) everything(ctx context.Context) *census {
-	return r.all.Get(func() *census {
+func (r *reader) everything(ctx context.Context) *listing {
+	return r.all.Get(func() *listing {
 		return r.take(ctx, "", func(source.Served) bool { return true }, r.listNamespaces(ctx).keeper())
 	})
 }
@@ -78,27 +88,27 @@ func (listed listedNamespaces) keeper() keeper {
 	}
 }
 
-func (r *reader) clusterScoped(ctx context.Context) *census {
-	return r.outside.Get(func() *census {
+func (r *reader) clusterScoped(ctx context.Context) *listing {
+	return r.outside.Get(func() *listing {
 		return r.take(ctx, "", func(served source.Served) bool { return !served.Namespaced }, newObject)
 	})
 }
 
 // contents covers at least this namespace.
-func (r *reader) contents(ctx context.Context, namespace string) *census {
+func (r *reader) contents(ctx context.Context, namespace string) *listing {
 	if r.isWide || namespace == "" {
 		return r.everything(ctx)
 	}
-	return r.inside.Get(namespace, func() *census { return r.takeNamespace(ctx, namespace) })
+	return r.inside.Get(namespace, func() *listing { return r.takeNamespace(ctx, namespace) })
 }
 
-func (r *reader) takeNamespace(ctx context.Context, namespace string) *census {
+func (r *reader) takeNamespace(ctx context.Context, namespace string) *listing {
 	return r.take(ctx, namespace, func(served source.Served) bool { return served.Namespaced }, newObject)
 }
 
 type keeper func(*source.Type, *metav1.ObjectMeta) *object
 
-func (r *reader) take(ctx context.Context, namespace string, isWanted func(source.Served) bool, keep keeper) *census {
+func (r *reader) take(ctx context.Context, namespace string, isWanted func(source.Served) bool, keep keeper) *listing {
 	for version, err := range r.types.Failed {
 		r.Gaps.Add("the types of "+version.String(), err)
 	}
@@ -109,7 +119,7 @@ func (r *reader) take(ctx context.Context, namespace string, isWanted func(sourc
 			found[i], errs[i] = r.list(ctx, types[i], namespace, keep)
 		}
 	})
-	result := &census{byNamespace: map[string][]*object{}, byOwner: map[string][]*object{}, unread: map[source.Type]error{}}
+	result := &listing{byNamespace: map[string][]*object{}, byOwner: map[string][]*object{}, unread: map[source.Type]error{}}
 	for i, served := range types {
 		if errs[i] != nil || r.excluded[served.GroupResource()] {
 			result.unread[served.Type] = errs[i]

@@ -36,8 +36,10 @@ func (d *diagnoser) revivals(ctx context.Context, h holder, obstacles []model.Ob
 			v1.ManualStep{Text: "Find out why it fails.", Command: d.Commands.On("fix crashloop", runner.Ref)})}
 	case h.verdict.Code == v1.CodeControllerDenied:
 		return []v1.Remedy{d.grant(ctx, h)}
+	case len(obstacles) > 0 && h.verdict.Code == v1.CodeControllerUnknown:
+		return nil // a webhook is not relaxed for a controller that may not exist
 	case len(obstacles) > 0:
-		bypass := h.chores
+		bypass := h.pending
 		bypass.Name, bypass.Summary, bypass.Automatic = remedyBypassWebhook, "relax the webhook until the controller has finished", true
 		bypass.Actions = slices.Concat(bypass.Actions, []v1.Action{action.Nudge(h.ref()), action.Await(released)})
 		return ifPassable(obstacles, bypass)
@@ -70,7 +72,8 @@ func (d *diagnoser) grant(ctx context.Context, h holder) v1.Remedy {
 		bind[1] = "rolebinding"
 		bind = append(bind, "-n", h.namespace)
 	}
+	create := []string{"create", "clusterrole", name, "--verb", "get,list,watch,update,patch", "--resource", h.of.String()}
 	return model.Manual(remedyGrantPermission, summary,
-		v1.ManualStep{Text: "Create the role.", Command: d.Commands.Kubectl("create", "clusterrole", name, "--verb", "get,list,watch,update,patch", "--resource", h.of.String())},
+		v1.ManualStep{Text: "Create the role.", Command: d.Commands.Kubectl(create...)},
 		v1.ManualStep{Text: "Bind it.", Command: d.Commands.Kubectl(bind...)})
 }

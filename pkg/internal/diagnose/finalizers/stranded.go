@@ -25,10 +25,11 @@ const temporaryAnnotation = "kubectl-fix/temporary"
 func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 	inside := d.contents(ctx, name).byNamespace[name]
 	// The namespace may have finished while the scan was listing.
-	if !slices.ContainsFunc(inside, func(o *object) bool {
-		holds, _ := verify.Holds(ctx, d.Source, verify.Gone(o.ref()))
-		return !holds
-	}) {
+	mayRemain := func(o *object) bool {
+		isGone, _ := verify.Holds(ctx, d.Source, verify.Gone(o.ref()))
+		return !isGone
+	}
+	if !slices.ContainsFunc(inside, mayRemain) {
 		return nil
 	}
 	ref, refs := source.Namespaces.Named("", name), lists.Map(inside, (*object).ref)
@@ -49,10 +50,13 @@ func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 	remedy = d.sweep(ctx, ref, inside).attach(remedy, remove)
 
 	var removals []v1.Action
+	hasUnknown := false
 	for _, o := range inside {
 		for _, finalizer := range lists.Unique(o.finalizers) {
 			h := d.holder(ctx, o, finalizer)
-			if !h.willStall() {
+			isUnknown := h.verdict.Code == v1.CodeControllerUnknown
+			hasUnknown = hasUnknown || isUnknown
+			if !h.willStall() && !isUnknown {
 				continue // its controller can work again once the namespace is there
 			}
 			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s has %s, whose %s", text.Name(o.ref()), finalizer, h.state()))
@@ -63,6 +67,10 @@ func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 		}
 	}
 	remedy.Actions = action.Insert(remedy.Actions, removals...)
+	if hasUnknown { // the new namespace might hang on that finalizer
+		remedy = model.Manual(remedyInvestigate, "find out whether their controllers run",
+			v1.ManualStep{Text: "Run this again as somebody who may list workloads, roles and Leases."})
+	}
 	finding.Remedies = []v1.Remedy{remedy}
 	return []v1.Finding{finding}
 }

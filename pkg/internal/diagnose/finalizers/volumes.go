@@ -47,8 +47,14 @@ func (d *diagnoser) claimHold(ctx context.Context, h holder) hold {
 		return d.held(ctx, h)
 	}
 	result := hold{on: "for the pods that name it"}
-	if running := lists.Filter(users, func(pod *corev1.Pod) bool { return !workload.IsFinished(pod) && pod.DeletionTimestamp == nil }); len(running) > 0 {
-		result.findings = []v1.Finding{d.claimInUse(h, lists.Map(running, func(pod *corev1.Pod) v1.ObjectRef { return source.Pods.Ref(pod) }))}
+	var running []v1.ObjectRef
+	for _, pod := range users {
+		if !workload.IsFinished(pod) && pod.DeletionTimestamp == nil {
+			running = append(running, source.Pods.Ref(pod))
+		}
+	}
+	if len(running) > 0 {
+		result.findings = []v1.Finding{d.claimInUse(h, running)}
 		return result
 	}
 	for _, pod := range users {
@@ -61,7 +67,8 @@ func (d *diagnoser) claimHold(ctx context.Context, h holder) hold {
 		obstacles := d.obstaclesTo(ctx, o, registration.Delete, step)
 		remedy := v1.Remedy{Name: remedyDeletePod, Summary: "delete the finished pod", Automatic: true}
 		result = caused(result, v1.Finding{
-			ID: model.ID("claim", h.ref(), pod.Name), Code: v1.CodeClaimHeldByFinishedPod, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: h.ref(),
+			ID: model.ID("claim", h.ref(), pod.Name), Code: v1.CodeClaimHeldByFinishedPod,
+			Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: h.ref(),
 			Summary:  fmt.Sprintf("%s is held by %s, which has finished", text.Place(h.ref()), text.Name(o.ref())),
 			Chain:    []v1.Link{{Text: fmt.Sprintf("%s has finished (%s), and still names it", text.Name(o.ref()), pod.Status.Phase)}},
 			Remedies: ifPassable(obstacles, d.consequences(ctx, o, "").attach(remedy, step)),

@@ -97,7 +97,7 @@ func (d *diagnoser) explore(ctx context.Context, roots []*object) []*node {
 
 func (d *diagnoser) examine(ctx context.Context, o *object) []hold {
 	if !o.isDeleting() {
-		return d.doomed(ctx, o)
+		return d.futureHolds(ctx, o)
 	}
 	var holds []hold
 	if o.is(source.Namespaces) {

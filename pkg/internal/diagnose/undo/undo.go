@@ -99,7 +99,8 @@ func examine(ctx context.Context, from source.Source, step v1.Action, prior json
 		}
 	case step.Result == v1.ResultUnknown && isSame && neverArrived(step, object):
 	default:
-		finding = irreversible(why, "The object as it was, without Secret values, is in "+journal+". Creating it again makes a new object, which its controller may provision again.")
+		finding = irreversible(why, "The object as it was, without Secret values, is in "+journal+". "+
+			"Creating it again makes a new object, which its controller may provision again.")
 	}
 	return finding, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -76,7 +75,7 @@ func (c *Capture) whole(q question) *list {
 // lacking says why there is no answer. That a wider list failed says nothing sure of a narrower read.
 func (c *Capture) lacking(ctx context.Context, q question) error {
 	if failed := c.find(q, func(l *list) bool { return l.covers(q) && l.Failure != nil }); failed != nil {
-		return fmt.Errorf("%w (%s)", source.ErrNotCaptured, failed.Failure.Message)
+		return &source.WiderListError{Message: failed.Failure.Message}
 	}
 	name := q.resource().GroupResource()
 	if types, err := c.Types(ctx); err == nil && types.Failed[q.resource().GroupVersion()] == nil {

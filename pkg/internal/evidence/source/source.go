@@ -134,6 +134,15 @@ var ErrBadName = errors.New("not a name that an object can have")
 // ErrNotCaptured is the error of a capture that lacks the answer.
 var ErrNotCaptured = errors.New("not in the capture")
 
+// WiderListError is an ErrNotCaptured where the capture's list of the whole type failed.
+type WiderListError struct {
+	// Message is that failure's.
+	Message string
+}
+
+func (e *WiderListError) Error() string { return ErrNotCaptured.Error() + " (" + e.Message + ")" }
+func (*WiderListError) Unwrap() error   { return ErrNotCaptured }
+
 // IsAbsent reports whether a read found that the object or type is not there.
 func IsAbsent(err error) bool { return StatusCode(err) == http.StatusNotFound }
 

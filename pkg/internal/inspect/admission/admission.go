@@ -100,7 +100,9 @@ func (i *Inspector) failClosed(ctx context.Context, operation Operation) []*webh
 
 func (i *Inspector) hasProvenDead(ctx context.Context, operation Operation) bool {
 	anyDead := false
-	i.dead.Range(func(any, any) bool { anyDead = true; return false })
+	for range i.dead.Range {
+		anyDead = true
+	}
 	return anyDead && slices.ContainsFunc(i.failClosed(ctx, operation), func(hook *webhook) bool {
 		_, isDead := i.dead.Load(hook.server())
 		return isDead && len(hook.MatchConditions) == 0
@@ -156,11 +158,16 @@ func (i *Inspector) Named(ctx context.Context, message string, confidence v1.Con
 	}
 	for _, name := range namesIn(policyPattern, message) {
 		policy := source.AdmissionPolicies.Named("", name)
-		if _, err := source.Get[metav1.PartialObjectMetadata](ctx, i.Source, policy); confidence == v1.Proven || !source.IsAbsent(err) {
+		if confidence == v1.Proven || i.mayExist(ctx, policy) {
 			obstacles = append(obstacles, i.denial(policy, "the admission policy "+name, message))
 		}
 	}
 	return obstacles
+}
+
+func (i *Inspector) mayExist(ctx context.Context, policy v1.ObjectRef) bool {
+	_, err := source.Get[metav1.PartialObjectMetadata](ctx, i.Source, policy)
+	return !source.IsAbsent(err)
 }
 
 func namesIn(pattern *regexp.Regexp, message string) []string {

@@ -13,7 +13,6 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-// The remedies of this package's findings. All are manual.
 // DenialTopic opens the ID of every finding about a live refusal.
 const DenialTopic = "denial"
 
@@ -30,18 +29,21 @@ func (i *Inspector) deadWebhook(ctx context.Context, hook *webhook, confidence v
 	}
 	finding.Evidence = append(finding.Evidence, behind.Evidence...)
 
-	restore := model.Manual(RemedyRestoreBackend, "bring the webhook's server back")
+	var step v1.ManualStep
 	switch {
 	case behind.Stopped != nil:
-		restore.Manual = []v1.ManualStep{{Text: "Start it, unless it was stopped on purpose.", Command: i.Commands.On("scale", behind.Stopped.Ref, "--replicas=1")}}
+		step.Text = "Start it, unless it was stopped on purpose."
+		step.Command = i.Commands.On("scale", behind.Stopped.Ref, "--replicas=1")
 	case len(behind.Namesakes) > 0:
-		restore.Manual = []v1.ManualStep{{Text: "Set clientConfig.service.namespace to " + behind.Namesakes[0].Namespace + ", if that is its server.", Command: i.Commands.On("edit", hook.configuration)}}
+		step.Text = "Set clientConfig.service.namespace to " + behind.Namesakes[0].Namespace + ", if that is its server."
+		step.Command = i.Commands.On("edit", hook.configuration)
 	case hook.configuration.UID == "":
-		restore.Manual = []v1.ManualStep{{Text: "Ask somebody who may read webhook configurations to run this command."}}
+		step.Text = "Ask somebody who may read webhook configurations to run this command."
 	default:
-		restore.Manual = []v1.ManualStep{{Text: "See where the webhook points, and repair or reinstall that server.", Command: i.Commands.On("describe", hook.configuration)}}
+		step.Text = "See where the webhook points, and repair or reinstall that server."
+		step.Command = i.Commands.On("describe", hook.configuration)
 	}
-	finding.Remedies = []v1.Remedy{restore}
+	finding.Remedies = []v1.Remedy{model.Manual(RemedyRestoreBackend, "bring the webhook's server back", step)}
 	if behind.IsGone {
 		finding.Remedies = append(finding.Remedies, model.Manual(RemedyRemoveWebhook, "if its product was uninstalled, delete the leftover",
 			v1.ManualStep{Text: "This removes every webhook in the configuration, for good.", Command: i.Commands.On("delete", hook.configuration)}))
@@ -55,7 +57,8 @@ func (i *Inspector) deadWebhook(ctx context.Context, hook *webhook, confidence v
 			Was:   fieldpath.JSON(registration.Fail), Now: fieldpath.JSON(registration.Ignore),
 		}, fmt.Sprintf("set failurePolicy to Ignore for the webhook %s of %s", hook.Name, text.Name(hook.configuration)), "its checks, until restored")
 		if hook.managedBy != "" {
-			obstacle.Notes = []string{fmt.Sprintf("The webhook is managed by %s, which may restore it early. If a step fails for that, pause it there.", hook.managedBy)}
+			note := fmt.Sprintf("The webhook is managed by %s, which may restore it early. If a step fails for that, pause it there.", hook.managedBy)
+			obstacle.Notes = []string{note}
 		}
 	}
 	return obstacle

@@ -85,7 +85,8 @@ func (w *webhook) server() string {
 // intercepts leaves match conditions aside: only the server can evaluate them.
 func (i *Inspector) intercepts(ctx context.Context, w *webhook, operation Operation) bool {
 	of := source.TypeOf(operation.Object)
-	if of.Group == registration.GroupName || !slices.ContainsFunc(w.Rules, func(rule registration.RuleWithOperations) bool { return w.covers(rule, operation) }) {
+	isCovered := slices.ContainsFunc(w.Rules, func(rule registration.RuleWithOperations) bool { return w.covers(rule, operation) })
+	if of.Group == registration.GroupName || !isCovered {
 		return false
 	}
 	if !selects(w.ObjectSelector, operation.Labels) {

@@ -100,7 +100,8 @@ func (f *Fault) ReadAround(failed string, read func(source.Type) error) error {
 		if version == failed {
 			continue
 		}
-		if err = read(f.Type.At(version)); err == nil || source.IsAbsent(err) {
+		err = read(f.Type.At(version))
+		if err == nil || source.IsAbsent(err) {
 			break
 		}
 	}
@@ -110,14 +111,21 @@ func (f *Fault) ReadAround(failed string, read func(source.Type) error) error {
 // Obstacle describes the fault. Its bypass stops all conversion of the type,
 // and any client's write can then drop fields for good.
 func (f *Fault) Obstacle(ctx context.Context, tracer *backend.Tracer, commands shell.Commands) model.Obstacle {
+	message := f.cause.Error()
+	if wider, isWider := errors.AsType[*source.WiderListError](f.cause); isWider {
+		message = wider.Message // any list of the type shows the fault
+	}
+	look := v1.ManualStep{
+		Text:    "See where the webhook points, and repair or reinstall that server.",
+		Command: commands.On("get", f.definition, "-o", "jsonpath={.spec.conversion}"),
+	}
 	finding := v1.Finding{
 		ID: model.ID("conversion", f.definition), Code: v1.CodeConversionWebhookDead, Severity: v1.SeverityCritical,
-		Confidence: v1.Likely, Subject: f.definition, Evidence: []string{text.Clip(f.cause.Error())},
+		Confidence: v1.Likely, Subject: f.definition, Evidence: []string{text.Clip(message)},
 		Summary: fmt.Sprintf("the conversion webhook of %s cannot be called", f.Type),
-		Remedies: []v1.Remedy{model.Manual(admission.RemedyRestoreBackend, "bring the webhook's server back",
-			v1.ManualStep{Text: "See where the webhook points, and repair or reinstall that server.", Command: commands.On("get", f.definition, "-o", "jsonpath={.spec.conversion}")})},
+		Remedies: []v1.Remedy{model.Manual(admission.RemedyRestoreBackend, "bring the webhook's server back", look)},
 	}
-	if Explains(f.cause.Error()) {
+	if Explains(message) {
 		finding.Confidence = v1.Proven
 	}
 	if f.service != nil {

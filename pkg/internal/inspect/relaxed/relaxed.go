@@ -27,7 +27,7 @@ const remedyRestore = "restore"
 // Code is that of each finding here.
 var Code = model.Code{
 	Name:     v1.CodeLeftRelaxed,
-	Meaning:  "A repair was killed, and left a webhook or a conversion switched off.",
+	Meaning:  "A repair has switched off a webhook or a conversion, and has not restored it. It was killed, or is still going.",
 	Remedies: []model.Offer{model.Automatic(remedyRestore)},
 }
 
