@@ -51,6 +51,17 @@ type settings struct {
 	Types []servedType `json:"types,omitempty"`
 	// Answers are keyed by question. A failing test prints the questions that lack one.
 	Answers map[string]answer `json:"answers,omitempty"`
+	// MadeUpFor has the start of each read that a healthy verdict does not rest on, with the reason.
+	MadeUpFor map[string]string `json:"madeUpFor,omitempty"`
+}
+
+func (s settings) isMadeUpFor(read string) bool {
+	for start, reason := range s.MadeUpFor {
+		if reason != "" && strings.HasPrefix(read, start) {
+			return true
+		}
+	}
+	return false
 }
 
 // world is one cluster of a case.

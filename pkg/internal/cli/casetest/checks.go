@@ -59,8 +59,12 @@ func modeOf(remedy v1.Remedy) model.Mode {
 func (r *runner) checkForbidden(args []string, whole result) {
 	r.t.Helper()
 	for _, read := range slices.Sorted(maps.Keys(whole.transcript.reads)) {
-		for _, fault := range overreach(whole.report, r.run(args, read).report) {
-			r.t.Errorf("if %v may not %s, %s", args, read, fault)
+		partial := r.run(args, read).report
+		if partial.Outcome == v1.OutcomeHealthy && r.clusters[""].isMadeUpFor(read) {
+			continue
+		}
+		for _, fault := range overreach(whole.report, partial) {
+			r.t.Errorf("if %v is forbidden %q, %s", args, read, fault)
 		}
 	}
 }
@@ -83,8 +87,12 @@ func overreach(whole, partial v1.Report) (faults []string) {
 
 // gain names a write of the remedy that the earlier findings offer only under more risks, only by name, or not at all.
 func gain(earlier []v1.Finding, remedy v1.Remedy) string {
+	risks := remedy.Risks
+	if !slices.ContainsFunc(remedy.Actions, func(step v1.Action) bool { return step.Kind == v1.ActionRelax }) {
+		risks = append(slices.Clone(risks), v1.RiskBypassWebhook) // that risk went with the write that it is for
+	}
 	isAsEasy := func(other v1.Remedy, write v1.Action) bool {
-		return (other.Automatic || !remedy.Automatic) && len(risk.Missing(other.Risks, remedy.Risks)) == 0 &&
+		return (other.Automatic || !remedy.Automatic) && len(risk.Missing(other.Risks, risks)) == 0 &&
 			slices.ContainsFunc(other.Actions, func(step v1.Action) bool { return action.Key(step) == action.Key(write) })
 	}
 	for _, write := range remedy.Actions {

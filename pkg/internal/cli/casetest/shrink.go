@@ -18,7 +18,7 @@ import (
 var noise = strings.Fields(`
 	resourceVersion managedFields kubectl.kubernetes.io/last-applied-configuration generateName kubernetes.io/metadata.name
 	terminationMessagePath terminationMessagePolicy imagePullPolicy dnsPolicy schedulerName enableServiceLinks preemptionPolicy
-	priority serviceAccount securityContext resources allocatedResources tolerations volumeMounts volumes lastProbeTime
+	priority serviceAccount securityContext allocatedResources tolerations volumeMounts volumes lastProbeTime
 	hostIP hostIPs podIP podIPs qosClass containerID imageID user revisionHistoryLimit progressDeadlineSeconds strategy
 	images daemonEndpoints allocatable capacity features runtimeHandlers nodeInfo podCIDR podCIDRs
 	clusterIPs ipFamilies ipFamilyPolicy internalTrafficPolicy sessionAffinity schema acceptedNames caBundle

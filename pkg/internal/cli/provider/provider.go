@@ -115,7 +115,7 @@ func (s *Set) Owns(flag *pflag.Flag) bool {
 			return true
 		}
 	}
-	return s.From.flags.Lookup(flag.Name) != nil
+	return s.flags.Lookup(flag.Name) != nil
 }
 
 // Unused lists the flags that were given, and that are for none of these needs.
@@ -124,11 +124,11 @@ func (s *Set) Unused(needs []diagnosis.Need) []string {
 	for _, need := range needs {
 		used.AddFlagSet(s.providers[need].Flags())
 		if _, readsFiles := s.providers[need].(FileReader); readsFiles {
-			used.AddFlagSet(s.From.flags)
+			used.AddFlagSet(s.flags)
 		}
 	}
 	all := NewFlags()
-	all.AddFlagSet(s.From.flags)
+	all.AddFlagSet(s.flags)
 	for _, provider := range s.providers {
 		all.AddFlagSet(provider.Flags())
 	}

@@ -41,7 +41,9 @@ type Verdict struct {
 	Workload *workload.Workload
 	// MayBeLive means that it runs, may run outside the cluster, or that the search hit a gap.
 	MayBeLive bool
-	Evidence  []string
+	// IsIncomplete means that something which could not be read may show another controller.
+	IsIncomplete bool
+	Evidence     []string
 }
 
 // Search answers questions about one cluster. It is safe for concurrent use.
@@ -103,6 +105,7 @@ func (s *Search) find(ctx context.Context, question Question) Verdict {
 	default:
 		verdict = gone(question, row, bystanders)
 	}
+	verdict.IsIncomplete = !complete
 	verdict.MayBeLive = verdict.MayBeLive || lease.isFresh || !complete || verdict.Code == v1.CodeControllerExternal
 	verdict.Name = cmp.Or(row.Controller, verdict.Name)
 	if lease.evidence != "" {

@@ -34,7 +34,11 @@ var installElsewhere = model.ByHand(remedyRestoreController, "install it elsewhe
 
 var codes = model.Codes{
 	controller.Gone.With(model.ByHand(remedyRestoreController, "install it again"), model.Automatic(remedyRemoveFinalizer)),
-	controller.ScaledToZero.With(model.IfNamed(remedyStartController), installElsewhere, model.Automatic(remedyRemoveFinalizer)),
+	controller.ScaledToZero.With(
+		model.IfNamed(remedyStartController),
+		model.ByHand(remedyRestoreController, "start it if not everything could be read, or install it elsewhere if its namespace is being deleted"),
+		model.Automatic(remedyRemoveFinalizer),
+	),
 	controller.Crashing.With(model.ByHand(remedyRestoreController, "repair it"), model.Automatic(remedyRemoveFinalizer)),
 	controller.Denied.With(model.ByHand(remedyGrantPermission, "grant it"), installElsewhere, model.Automatic(remedyRemoveFinalizer)),
 	controller.Running.With(

@@ -89,7 +89,8 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	}
 	var leftovers []v1.Finding
 	var background sync.WaitGroup
-	background.Go(func() { leftovers = relaxed.Findings(ctx, env) })
+	isExcluded := func(of source.Type) bool { return d.excluded[of.GroupResource()] }
+	background.Go(func() { leftovers = relaxed.Findings(ctx, env, isExcluded) })
 	look := d.scan
 	if env.Scope.Name != "" {
 		look = d.target

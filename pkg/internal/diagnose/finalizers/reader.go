@@ -236,6 +236,10 @@ func (r *reader) isMissing(ctx context.Context, namespace string) bool {
 	return source.IsAbsent(r.readNamespace(ctx, namespace).err)
 }
 
+func (r *reader) isUnreadable(ctx context.Context, namespace string) bool {
+	return r.readNamespace(ctx, namespace).err != nil && !r.isMissing(ctx, namespace)
+}
+
 // terminating returns the namespace if it is being deleted, or nil.
 func (r *reader) terminating(ctx context.Context, name string) *corev1.Namespace {
 	if name == "" {

@@ -25,6 +25,10 @@ func (d *diagnoser) revivals(ctx context.Context, h holder, obstacles []model.Ob
 			step.Text += " Use another namespace: nothing can start in a terminating one."
 		}
 		return []v1.Remedy{model.Manual(remedyRestoreController, "let the controller finish its clean-up", step)}
+	case h.verdict.Code == v1.CodeControllerScaledToZero && (h.verdict.IsIncomplete || d.isUnreadable(ctx, runner.Ref.Namespace)):
+		step := v1.ManualStep{Text: "Check that it is the right copy, and that its namespace stays. Then start it."}
+		step.Command = d.Commands.On("scale", runner.Ref, "--replicas=1")
+		return []v1.Remedy{model.Manual(remedyRestoreController, "let the controller finish its clean-up", step)}
 	case h.verdict.Code == v1.CodeControllerScaledToZero:
 		start := workload.Start(remedyStartController, *runner)
 		if len(obstacles) > 0 {

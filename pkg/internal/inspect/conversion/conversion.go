@@ -122,7 +122,7 @@ func (f *Fault) Obstacle(ctx context.Context, tracer *backend.Tracer, commands s
 	finding := v1.Finding{
 		ID: model.ID("conversion", f.definition), Code: v1.CodeConversionWebhookDead, Severity: v1.SeverityCritical,
 		Confidence: v1.Likely, Subject: f.definition, Evidence: []string{text.Clip(message)},
-		Summary: fmt.Sprintf("the conversion webhook of %s cannot be called", f.Type),
+		Summary:  fmt.Sprintf("the conversion webhook of %s cannot be called", f.Type),
 		Remedies: []v1.Remedy{model.Manual(admission.RemedyRestoreBackend, "bring the webhook's server back", look)},
 	}
 	if Explains(message) {

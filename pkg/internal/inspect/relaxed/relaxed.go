@@ -5,6 +5,7 @@ package relaxed
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -33,13 +34,14 @@ var Code = model.Code{
 
 var relaxable = []source.Type{source.MutatingWebhooks, source.ValidatingWebhooks, source.Definitions}
 
-// Findings reports each leftover. Where the user may not list these types it
+// Findings reports each leftover. Where the user may list none of these types it
 // reports no gap: their own runs cannot have relaxed anything.
-func Findings(ctx context.Context, env *diagnosis.Env) []v1.Finding {
+func Findings(ctx context.Context, env *diagnosis.Env, isExcluded func(source.Type) bool) []v1.Finding {
 	var mutex sync.Mutex
 	var findings []v1.Finding
+	errs := make([]error, len(relaxable))
 	parallel.Each(len(relaxable), func(i int) {
-		err := source.EachMetadata(ctx, source.Optional(env.Source), source.Query{Type: relaxable[i]}, func(object *metav1.ObjectMeta) {
+		errs[i] = source.EachMetadata(ctx, source.Optional(env.Source), source.Query{Type: relaxable[i]}, func(object *metav1.ObjectMeta) {
 			subject := relaxable[i].Ref(object)
 			notes, err := action.Relaxations(object.Annotations[action.RelaxedAnnotation])
 			env.Gaps.Add(text.Name(subject), err)
@@ -51,10 +53,14 @@ func Findings(ctx context.Context, env *diagnosis.Env) []v1.Finding {
 				}
 			}
 		})
-		if !source.IsForbidden(err) {
-			env.Gaps.Add(relaxable[i].String(), err)
-		}
 	})
+	if slices.ContainsFunc(errs, func(err error) bool { return !source.IsForbidden(err) }) {
+		for i, err := range errs {
+			if !source.IsForbidden(err) || !isExcluded(relaxable[i]) {
+				env.Gaps.Add(relaxable[i].String(), err)
+			}
+		}
+	}
 	return findings
 }
 
