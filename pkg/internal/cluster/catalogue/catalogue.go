@@ -1,5 +1,6 @@
-// Package catalogue knows who removes the common finalizers, and what is lost
-// if their clean-up is skipped. finalizers.yaml explains its fields.
+// Package catalogue knows who removes the common finalizers, what is lost if
+// their clean-up is skipped, and what it destroys if it runs. finalizers.yaml
+// explains its fields.
 package catalogue
 
 import (
@@ -31,9 +32,11 @@ const (
 type Row struct {
 	Finalizers []string `json:"finalizers"`
 	Groups     []string `json:"groups"`
+	Kinds      []string `json:"kinds"`
 	Controller string   `json:"controller"`
 	Loss       Loss     `json:"loss"`
 	Loses      string   `json:"loses"`
+	Destroys   string   `json:"destroys"`
 	Checked    bool     `json:"checked"`
 	Workloads  []string `json:"workloads"`
 	Images     []string `json:"images"`
@@ -47,11 +50,13 @@ type Row struct {
 
 var rows = table.Lazy[Row]("finalizers.yaml", data)
 
-// Lookup returns the row for a finalizer on an object of this API group. An
-// unknown finalizer gets a row that says so.
-func Lookup(finalizer, group string) Row {
+// Lookup returns the row for a finalizer on an object of this API group and
+// kind. An unknown finalizer gets a row that says so.
+func Lookup(finalizer, group, kind string) Row {
 	for _, row := range rows() {
-		if Matches(row.Finalizers, finalizer) && (len(row.Groups) == 0 || Matches(row.Groups, group)) {
+		isOfGroup := len(row.Groups) == 0 || Matches(row.Groups, group)
+		isOfKind := len(row.Kinds) == 0 || slices.Contains(row.Kinds, kind)
+		if isOfGroup && isOfKind && Matches(row.Finalizers, finalizer) {
 			return row
 		}
 	}
@@ -65,7 +70,7 @@ func ForGroup(group string) Row {
 			domain, _, _ := strings.Cut(finalizer, "/")
 			return strings.HasSuffix("."+domain, "."+group)
 		})
-		if row.DescribesWorkload() && (Matches(row.Groups, group) || isOwn) {
+		if row.DescribesWorkload() && len(row.Kinds) == 0 && (Matches(row.Groups, group) || isOwn) {
 			return row
 		}
 	}

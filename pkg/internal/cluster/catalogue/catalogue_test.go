@@ -16,8 +16,9 @@ func TestEveryRowIsCompleteAndReachable(t *testing.T) {
 			t.Errorf("%v loses nothing, which needs a check and an API group", row.Finalizers)
 		}
 		group := strings.ReplaceAll(strings.Join(row.Groups[:min(1, len(row.Groups))], ""), "*", "x")
+		kind := strings.Join(row.Kinds[:min(1, len(row.Kinds))], "")
 		for _, pattern := range row.Finalizers {
-			if found := Lookup(strings.ReplaceAll(pattern, "*", "x"), group); found.Loses != row.Loses {
+			if found := Lookup(strings.ReplaceAll(pattern, "*", "x"), group, kind); found.Loses != row.Loses {
 				t.Errorf("%s is hidden by the row for %v", pattern, found.Finalizers)
 			}
 		}
@@ -38,8 +39,17 @@ func TestLookup(t *testing.T) {
 		{"orphan", "apps", LossGuard},
 		{"example.com/orphan", "apps", LossUnknown},
 	} {
-		if got := Lookup(c.finalizer, c.group).Loss; got != c.want {
+		if got := Lookup(c.finalizer, c.group, "Widget").Loss; got != c.want {
 			t.Errorf("%s on %q loses %s, want %s", c.finalizer, c.group, got, c.want)
+		}
+	}
+}
+
+func TestOneFinalizerMeansAnotherThingOnEachKind(t *testing.T) {
+	for kind, isGuard := range map[string]bool{"Application": false, "ApplicationSet": true, "AppProject": true} {
+		row := Lookup("resources-finalizer.argocd.argoproj.io", "argoproj.io", kind)
+		if row.DoesDamage() != isGuard || (row.Destroys == "") != isGuard {
+			t.Errorf("on a %s, skipping it loses %s, and running it destroys %q", kind, row.Loss, row.Destroys)
 		}
 	}
 }

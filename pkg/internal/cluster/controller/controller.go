@@ -79,7 +79,7 @@ type candidate struct {
 }
 
 func (s *Search) find(ctx context.Context, question Question) Verdict {
-	row := catalogue.Lookup(question.Finalizer, question.Type.Group)
+	row := catalogue.Lookup(question.Finalizer, question.Type.Group, question.Type.Kind)
 	if question.Finalizer == "" {
 		row = catalogue.ForGroup(question.Type.Group)
 	}

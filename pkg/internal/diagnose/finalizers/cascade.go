@@ -54,7 +54,8 @@ func isDataType(of source.Type) bool {
 
 func (o *object) holdsData() bool {
 	return isDataType(*o.of) || slices.ContainsFunc(o.finalizers, func(finalizer string) bool {
-		return finalizer != metav1.FinalizerOrphanDependents && catalogue.Lookup(finalizer, o.of.Group).DoesDamage()
+		row := catalogue.Lookup(finalizer, o.of.Group, o.of.Kind)
+		return finalizer != metav1.FinalizerOrphanDependents && (row.DoesDamage() || row.Destroys != "")
 	})
 }
 

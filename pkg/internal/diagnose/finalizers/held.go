@@ -42,7 +42,7 @@ const recentWrite = 2 * time.Minute
 
 func (d *diagnoser) holder(ctx context.Context, o *object, finalizer string) holder {
 	manager := o.managerOf(finalizer)
-	h := holder{object: o, finalizer: finalizer, row: catalogue.Lookup(finalizer, o.of.Group)}
+	h := holder{object: o, finalizer: finalizer, row: catalogue.Lookup(finalizer, o.of.Group, o.of.Kind)}
 	h.verdict = d.search.Find(ctx, controller.Question{Type: *o.of, Namespace: o.namespace, Finalizer: finalizer, Manager: manager.name})
 	if o.isDeleting() && manager.wrote.After(o.deleted) && d.Source.Now().Sub(manager.wrote) < recentWrite && h.verdict.Code == v1.CodeControllerGone {
 		h.verdict.Code, h.verdict.MayBeLive = v1.CodeControllerExternal, true
