@@ -16,6 +16,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/terminal"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -94,7 +95,7 @@ func formatIn(args []string) render.Format {
 
 // Complain writes to standard error.
 func (a *App) Complain(outcome v1.Outcome, message string) {
-	lines := strings.Split(strings.TrimSpace(message), "\n")
+	lines := strings.Split(strings.TrimSpace(redact.Text(message)), "\n")
 	for i := range lines {
 		lines[i] = text.Escape(strings.ReplaceAll(lines[i], "\t", "  "))
 	}
@@ -102,7 +103,9 @@ func (a *App) Complain(outcome v1.Outcome, message string) {
 }
 
 // Warn writes to standard error.
-func (a *App) Warn(message string) { fmt.Fprintln(a.Streams.Err, "warning: "+text.Escape(message)) }
+func (a *App) Warn(message string) {
+	fmt.Fprintln(a.Streams.Err, "warning: "+text.Escape(redact.Text(message)))
+}
 
 func (a *App) format() render.Format { return render.Format(a.output) }
 

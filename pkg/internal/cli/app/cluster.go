@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/live"
@@ -82,8 +82,13 @@ func (f *clusterFlags) connect() (*Session, error) {
 	loader := f.ToRawKubeConfigLoader()
 	raw, err := loader.RawConfig()
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
+		return nil, fmt.Errorf("cannot read the kubeconfig: %w", withoutEntries(err))
 	}
+	session, err := f.open(loader, raw)
+	return session, withoutPasswords(err, addressesIn(raw, *f.APIServer))
+}
+
+func (f *clusterFlags) open(loader clientcmd.ClientConfig, raw clientcmdapi.Config) (*Session, error) {
 	config, err := f.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
@@ -113,9 +118,12 @@ func (f *clusterFlags) connect() (*Session, error) {
 
 // Commands repeats the flags that chose the cluster and the user, except those that are secrets.
 func (a *App) Commands() shell.Commands {
-	return shell.Commands{Connection: ChangedFlags(a.cluster.set, func(flag *pflag.Flag) bool {
-		address, err := url.Parse(flag.Value.String())
-		hasPassword := err == nil && address.User != nil
-		return !hasPassword && !slices.Contains([]string{"token", "password", "namespace"}, flag.Name)
-	})}
+	connection := ChangedFlags(a.cluster.set, func(flag *pflag.Flag) bool {
+		return !slices.Contains([]string{"token", "password", "namespace"}, flag.Name)
+	})
+	// Without the flag, a command would go to the kubeconfig's cluster.
+	if i := slices.Index(connection, *a.cluster.APIServer); i >= 0 {
+		connection[i] = withoutUser(connection[i])
+	}
+	return shell.Commands{Connection: connection}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -20,6 +21,7 @@ const detailedIncidents = 5
 
 // Explanation prints a whole explanation.
 func Explanation(out io.Writer, explanation *v1.Explanation, style Style) error {
+	redact.Document(explanation)
 	switch style.Format {
 	case JSON, YAML:
 		return Data(out, explanation, style.Format)
@@ -51,6 +53,7 @@ func Explanation(out io.Writer, explanation *v1.Explanation, style Style) error 
 
 // Update prints one explanation of many: JSON on one line, YAML after a separator.
 func Update(out io.Writer, explanation *v1.Explanation, style Style, isFirst bool) error {
+	redact.Document(explanation)
 	var encoded, line bytes.Buffer
 	switch {
 	case style.Format == JSON:

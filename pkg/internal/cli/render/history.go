@@ -8,12 +8,14 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
 
 // History prints past runs. With -o wide, or for a run that was asked for by ID, it prints their steps too.
 func History(out io.Writer, history *v1.History, style Style) error {
+	redact.Document(history) // an earlier release wrote its journals as they came
 	if style.Format.IsData() {
 		return Data(out, history, style.Format)
 	}

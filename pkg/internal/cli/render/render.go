@@ -15,6 +15,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 )
 
 // Format is a value of -o.
@@ -121,6 +122,7 @@ func Conclusion(out io.Writer, report *v1.Report, style Style) error {
 
 // Data prints one JSON or YAML document.
 func Data(out io.Writer, document any, format Format) error {
+	redact.Document(&document)
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/render"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -68,7 +69,7 @@ func Progress(stream io.Writer) func(status string) {
 	return func(status string) {
 		mutex.Lock()
 		defer mutex.Unlock()
-		line := []rune(text.Escape(status))
+		line := []rune(text.Escape(redact.Text(status)))
 		line = line[:min(len(line), width(stream)-1)]
 		// Spaces erase the old line, so NO_COLOR output has no escape sequence at all.
 		if shown+len(line) > 0 {

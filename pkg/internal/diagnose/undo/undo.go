@@ -36,8 +36,8 @@ back. Like any repair, it is a dry run unless --apply is given.`,
 	Codes:  codes,
 }
 
-// Of finds the run's writes that still stand. The priors are each step's
-// object as it was before the write.
+// Of finds the run's writes that still stand. The priors are what the journal
+// kept of each step's object.
 func Of(run v1.Run, priors map[int]json.RawMessage) *diagnosis.Definition {
 	definition := *Definition
 	definition.Diagnose = func(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
@@ -47,7 +47,7 @@ func Of(run v1.Run, priors map[int]json.RawMessage) *diagnosis.Definition {
 			if !mayHaveWritten || action.TraitsOf(step.Kind).LeavesNothing || isScaffolding(step) {
 				continue
 			}
-			finding, err := examine(ctx, env.Source, step, priors[index], run.Journal)
+			finding, err := examine(ctx, env.Source, step, priors[index])
 			if env.Gaps.Add(text.Place(step.Target), err) || finding == nil {
 				continue
 			}
@@ -68,7 +68,7 @@ func isScaffolding(step v1.Action) bool {
 }
 
 // examine returns nil if nothing of the step stands.
-func examine(ctx context.Context, from source.Source, step v1.Action, prior json.RawMessage, journal string) (*v1.Finding, error) {
+func examine(ctx context.Context, from source.Source, step v1.Action, prior json.RawMessage) (*v1.Finding, error) {
 	traits := action.TraitsOf(step.Kind)
 	if step.Kind == v1.ActionRemoveMember {
 		return irreversible(traits.WhyFinal, "Wipe its data, and join the machine as a new member."), nil
@@ -99,8 +99,8 @@ func examine(ctx context.Context, from source.Source, step v1.Action, prior json
 		}
 	case step.Result == v1.ResultUnknown && isSame && neverArrived(step, object):
 	default:
-		finding = irreversible(why, "The object as it was, without Secret values, is in "+journal+". "+
-			"Creating it again makes a new object, which its controller may provision again.")
+		finding = irreversible(why, "If the object is gone, create it again from its chart or manifest. "+
+			"That makes a new object, which its controller may provision again.")
 	}
 	return finding, err
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 )
@@ -67,6 +68,7 @@ func (c *Capture) ask(into any, read func(*Origin) (any, error), question ...str
 			return err
 		}
 		if found.Question = key; err == nil && value != nil {
+			redact.Document(&value)
 			found.Value, err = json.Marshal(value)
 		}
 		found.Failure = failureOf(err)

@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/discovery"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, and pointers to the clouds' exec plugins
 	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 )
 
 // Agent is the user agent and the field manager.
@@ -71,7 +73,7 @@ func Connect(config *rest.Config) (*Connection, error) {
 }
 
 // Server is the API server's address, without any password.
-func (c *Connection) Server() string { return c.base.Redacted() }
+func (c *Connection) Server() string { return redact.Text(c.base.Redacted()) }
 
 // Now is the time by the API server's clock, which wrote the timestamps that
 // ages are taken from.

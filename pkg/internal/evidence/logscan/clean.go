@@ -41,11 +41,15 @@ func bare(line []byte) []byte {
 // presentable shortens a line to its start and the part around an offset.
 func presentable(line []byte, around int) string {
 	const head, window = 150, 600
-	words := string(line)
-	if around > head+window/2 {
-		words = string(line[:head]) + " ... " + string(line[around-window/2+head:])
+	// This comes first: a cut may part a credential from what gives it away.
+	words := redact.Text(string(line))
+	if len(words) != len(line) {
+		around = min(len(redact.Text(string(line[:around]))), len(words))
 	}
-	words = redact.Text(words[:min(len(words), 4*window)])
+	if around > head+window/2 {
+		words = words[:head] + " ... " + words[around-window/2+head:]
+	}
+	words = words[:min(len(words), 4*window)]
 	junk := 0
 	words = strings.Map(func(r rune) rune {
 		if r == '\t' {

@@ -7,8 +7,6 @@ var (
 	freeMaps = []string{"labels", "matchLabels", "nodeSelector", "selector", "annotations", "managedFields", "data", "binaryData"}
 	// opaqueFields may hold a credential in any form.
 	opaqueFields = []string{"httpHeaders", "volumeAttributes", "options", "mountOptions", "attachmentMetadata", "gitRepo", "schema"}
-	// textFields are evidence, and may quote a credential.
-	textFields = []string{"message", "url", "path"}
 )
 
 // eachStruct visits the value and every struct in it, outermost first.
@@ -33,9 +31,29 @@ func scrubFields(fields map[string]any) {
 	for _, field := range opaqueFields {
 		delete(fields, field)
 	}
-	for _, field := range textFields {
-		if text, isText := fields[field].(string); isText {
-			fields[field] = Text(text)
+	// The path of a probe or a hook may hold a token in any form, and no diagnosis reads it.
+	if request, _ := fields["httpGet"].(map[string]any); request["path"] != nil {
+		request["path"] = Omitted
+	}
+}
+
+// scrubText takes the credentials out of every string that is left, and returns the value.
+func scrubText(value any) any {
+	switch typed := value.(type) {
+	case string:
+		if text := Text(typed); text != typed {
+			return text
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = scrubText(item)
+		}
+	case map[string]any:
+		for field, member := range typed {
+			if field != "name" && field != "fieldsV1" { // objects are found by the one, and the other has only keys
+				typed[field] = scrubText(member)
+			}
 		}
 	}
+	return value
 }

@@ -2,22 +2,33 @@ package redact
 
 import (
 	"encoding/json"
+	"maps"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 )
 
-// ForJournal encodes an object, which may be nil. Undo needs it whole, so only a
-// Secret loses anything: its values, and its annotations, where tools keep copies of them.
-func ForJournal(object *unstructured.Unstructured) json.RawMessage {
+// ForJournal encodes which object, which may be nil, a step wrote to, and what held it. The step
+// itself has the field that it changed. Only an object that undo can create again keeps its spec.
+func ForJournal(object *unstructured.Unstructured, isRecreated bool) json.RawMessage {
 	if object == nil {
 		return nil
 	}
-	if object.GetKind() == "Secret" {
-		object = object.DeepCopy()
-		object.SetAnnotations(nil)
-		delete(object.Object, "data")
+	object = object.DeepCopy()
+	fields := []string{"apiVersion", "kind", "metadata"}
+	metadataFields := []string{"name", "namespace", "uid", "deletionTimestamp", "finalizers", "ownerReferences"}
+	if isRecreated {
+		fields, metadataFields = append(fields, "spec"), append(metadataFields, "labels", "annotations")
+		annotations := object.GetAnnotations()
+		maps.DeleteFunc(annotations, func(key, value string) bool {
+			return key == corev1.LastAppliedConfigAnnotation || isSecretName(key) && !objectName().MatchString(value) || Text(value) != value
+		})
+		object.SetAnnotations(annotations)
 	}
-	return fieldpath.JSON(object)
+	keepOnly(object.Object, fields...)
+	metadata, _ := object.Object["metadata"].(map[string]any)
+	keepOnly(metadata, metadataFields...)
+	return fieldpath.JSON(object.Object)
 }

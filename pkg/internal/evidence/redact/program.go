@@ -74,7 +74,7 @@ func (k Keep) arguments(words []string, isRead bool) []string {
 	}
 	// This comes last, because a secret may itself look like a flag to keep.
 	for _, flag := range flags {
-		if !flag.IsJoined && secretName.MatchString(flag.Name) {
+		if !flag.IsJoined && isSecretName(flag.Name) {
 			stored[flag.Index] = Omitted
 		}
 	}
@@ -83,7 +83,7 @@ func (k Keep) arguments(words []string, isRead bool) []string {
 
 // withoutCredential takes any NAME=VALUE, as a variable may stand among the flags.
 func withoutCredential(word string) string {
-	if name, _, hasValue := strings.Cut(word, "="); hasValue && secretName.MatchString(name) {
+	if name, _, hasValue := strings.Cut(word, "="); hasValue && isSecretName(name) {
 		return name + "=" + Omitted
 	}
 	return Text(word)

@@ -34,6 +34,7 @@ func ForRecording(object *unstructured.Unstructured) {
 
 	eachStruct(object.Object["spec"], dropProgram)
 	eachStruct(object.Object, scrubFields)
+	scrubText(object.Object)
 }
 
 func dropProgram(fields map[string]any) {

@@ -1,4 +1,6 @@
-// Package redact takes out of an object whatever may be secret, and no diagnosis reads.
+// Package redact keeps credentials out of what is printed or stored. Text knows their forms, and
+// Document applies it to a whole report. An object that is stored also loses whatever may be
+// secret, and no diagnosis reads.
 package redact
 
 import (
@@ -43,6 +45,7 @@ func Object(of source.Type, object map[string]any, keep Keep) {
 		keep.annotations(fields["annotations"])
 		scrubFields(fields)
 	})
+	scrubText(object)
 }
 
 func keepOnly(object map[string]any, fields ...string) {

@@ -2,70 +2,88 @@ package redact
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Omitted stands in for a value that was taken out.
 const Omitted = "(omitted)"
 
-const secretWords = `passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key`
+// omittedWord does that in a command, where a shell would trip over brackets.
+const omittedWord = "OMITTED"
 
-var secretName = regexp.MustCompile(`(?i)(?:` + secretWords + `|credentials?)$`)
-
-// credential is one form of credential. The pattern's group is the value to take out.
-type credential struct {
-	pattern *regexp.Regexp
-	// unless, if set, matches the values that are ordinary words.
-	unless *regexp.Regexp
-}
-
-// credentials leave "name: value" alone, except for a password: it is how errors are chained.
-var credentials = sync.OnceValue(func() []credential {
-	const (
-		name  = `(?:\b|_)(?:password|passwd|pwd|secret|token|api_?key|secret_?(?:access_?)?key)`
-		value = `([^\s"'\\&@,;/]{4,}[^\s"'\\&@,;]*)`
-	)
-	return []credential{
-		{pattern: regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`)},
-		{pattern: regexp.MustCompile(`://[^/\s:@]*:([^/\s@]+)@`)},
-		{pattern: regexp.MustCompile(`(?i)(?:` + name + `(?:=|\\?": ?)\\?["']?|(?:\b|_)password: )` + value)},
-		{pattern: regexp.MustCompile(`(?i)\b(?:bearer|basic) +` + value), unless: regexp.MustCompile(`^[a-z]+$|^\d+$`)},
-		{pattern: regexp.MustCompile(`\b((?:AKIA|ASIA)[A-Z0-9]{16})\b`)},
-		{pattern: regexp.MustCompile(`(?i)\b(?:bearer|basic) ([\w.~+/=-]{16,})`)},
-		{pattern: regexp.MustCompile(`(?i)(?:` + secretWords + `)(?:=["']?|\\?": ?\\?")([^\s"'\\&]+)`)},
-	}
-})
+// span is a credential's place in a text.
+type span struct{ start, end int }
 
 // Text takes out what looks like a credential. It cannot know them all.
+// Every finder sees the whole text: in "token=Bearer x", the value of one is what tells of the other.
 func Text(text string) string {
+	const shortest = len("pwd=x")
+	if len(text) < shortest {
+		return text
+	}
+	return without(text, Omitted, slices.Concat(issuedTokens(text), namedValues(text), inForms(text, addresses), inForms(text, phrases), inProbes(text)))
+}
+
+// Command is Text for a printed command. It goes by no name, as a selector or a policy must stay as it is.
+func Command(command string) string {
+	return without(command, omittedWord, slices.Concat(issuedTokens(command), inForms(command, addresses)))
+}
+
+// without takes spans that may overlap, in any order.
+func without(text, standIn string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	var kept strings.Builder
 	next := 0
-	for i, found := range credentialsIn(text) {
+	for i, found := range spans {
 		if i == 0 || found.start > next {
-			kept.WriteString(text[next:found.start] + Omitted)
+			kept.WriteString(text[next:found.start] + standIn)
 		}
 		next = max(next, found.end)
 	}
 	return kept.String() + text[next:]
 }
 
-type span struct{ start, end int }
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// credentialsIn returns spans that may overlap, in order. Every form sees the whole text:
-// in "token=Bearer x", the value of one is what tells of the other.
-func credentialsIn(text string) []span {
-	var spans []span
-	for _, form := range credentials() {
-		for _, match := range form.pattern.FindAllStringSubmatchIndex(text, -1) {
-			value := span{match[2], match[3]}
-			if form.unless == nil || !form.unless.MatchString(text[value.start:value.end]) {
-				spans = append(spans, value)
-			}
-		}
+func isAlphanumeric(c byte) bool { return isLower(c) || isUpper(c) || isDigit(c) }
+
+func isNameByte(c byte) bool { return isAlphanumeric(c) || c == '_' || c == '-' || c == '.' }
+
+// skip returns the end of the run of such bytes that starts there.
+func skip(text string, from int, is func(byte) bool) int {
+	for from < len(text) && is(text[from]) {
+		from++
 	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	return spans
+	return from
+}
+
+// skipBack returns the start of the run of such bytes that ends there.
+func skipBack(text string, from int, is func(byte) bool) int {
+	for from > 0 && is(text[from-1]) {
+		from--
+	}
+	return from
+}
+
+func has(text string, is func(byte) bool) bool {
+	return skip(text, 0, func(c byte) bool { return !is(c) }) < len(text)
+}
+
+// looksRandom is true of a value with a long run of letters and digits, which words and Kubernetes' names lack.
+func looksRandom(value string) bool {
+	const long = 12
+	for start := 0; start < len(value); start++ {
+		end := skip(value, start, isAlphanumeric)
+		if run := value[start:end]; len(run) >= long && has(run, isDigit) {
+			return true
+		}
+		start = end
+	}
+	return false
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
@@ -123,6 +124,7 @@ func (r *repairer) hasRunnableRemedy() bool {
 // ask stops the clock while a person thinks.
 func (r *repairer) ask(question func() error) error {
 	r.Progress("")
+	redact.Document(r.report) // it is shown before the run is finished
 	asked := time.Now()
 	err := question()
 	r.deadline = r.deadline.Add(time.Since(asked))

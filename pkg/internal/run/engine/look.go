@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
@@ -84,6 +85,7 @@ func (l *looker) finish(err error) *v1.Report {
 	default:
 		l.report.Outcome = v1.OutcomeError
 	}
+	redact.Document(l.report)
 	return l.report
 }
 

@@ -82,8 +82,9 @@ func (e *Executor) perform(ctx context.Context, step v1.Action, announce func(pr
 		} else if err != nil {
 			return v1.ResultFailed, err
 		}
+		isRecreated := step.Undoable && action.TraitsOf(step.Kind).Inverse == v1.ActionCreate
 		// Leaving something relaxed would be worse than a hole in the record.
-		if err := announce(redact.ForJournal(next.prior)); err != nil && step.Kind != v1.ActionRestore {
+		if err := announce(redact.ForJournal(next.prior, isRecreated)); err != nil && step.Kind != v1.ActionRestore {
 			return v1.ResultFailed, fmt.Errorf("%w: %w", errUnrecorded, err)
 		}
 		switch err := e.send(ctx, next.request, nil); {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 )
 
 const (
@@ -87,7 +88,7 @@ func (j *Journal) create(run v1.Run) (err error) {
 	return nil
 }
 
-// Announce records the object's prior state before a step's request is sent.
+// Announce records what redact.ForJournal keeps of the object, before a step's request is sent.
 func (j *Journal) Announce(index int, prior json.RawMessage) error {
 	return j.append(record{Step: index + 1, Result: v1.ResultUnknown, Prior: prior})
 }
@@ -104,6 +105,7 @@ func (j *Journal) End(outcome v1.Outcome) error {
 
 func (j *Journal) append(line record) error {
 	line.Time = time.Now().UTC()
+	redact.Document(&line)
 	if err := json.NewEncoder(j.file).Encode(line); err != nil {
 		return err
 	}

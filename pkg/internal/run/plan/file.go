@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 )
 
@@ -27,6 +28,7 @@ var ErrEdited = errors.New("it has been edited or cut short since it was saved: 
 func Of(report *v1.Report) *v1.Plan {
 	plan := &v1.Plan{Header: report.Header, Choices: Choices(report.Findings), Steps: append([]v1.Action{}, report.Steps...)}
 	plan.Kind = v1.KindPlan
+	redact.Document(plan)
 	plan.Digest = digest(fieldpath.JSON(plan))
 	return plan
 }
