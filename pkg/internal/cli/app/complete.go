@@ -22,7 +22,7 @@ const completionTime = 3 * time.Second
 
 // Offer leaves out what a shell would have to quote: a cluster's names are not to be trusted.
 func Offer(words []string, typed string) ([]string, cobra.ShellCompDirective) {
-	words = lists.Filter(words, func(word string) bool { return strings.HasPrefix(word, typed) && shell.Join(word) == word })
+	words = lists.Filter(words, func(word string) bool { return strings.HasPrefix(word, typed) && shell.Join(shell.Value(word)) == word })
 	if slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(word, "/") }) {
 		return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}

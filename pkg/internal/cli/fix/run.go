@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/engine"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/installed"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // request is a command line, checked and ready to run.
@@ -62,12 +63,13 @@ func (p *plugin) run(command *cobra.Command, args []string, evidence evidenceFla
 	}
 
 	options := *r.options
-	options.Arguments = slices.Concat([]string{command.Name()}, args, app.ChangedFlags(command.Flags(), func(flag *pflag.Flag) bool {
+	flags := app.ChangedFlags(command.Flags(), func(flag *pflag.Flag) bool {
 		isOwn := slices.ContainsFunc(r.Definition.Flags, func(own diagnosis.Flag) bool { return own.Name == flag.Name })
 		return isOwn || evidence.Owns(flag) || slices.Contains(repeated, flag.Name)
-	}))
+	})
+	options.Arguments = slices.Concat(shell.Values(command.Name()), shell.Values(args...), shell.UserFlags(flags))
 	for _, need := range r.Definition.Needs {
-		options.EvidenceFlags = append(options.EvidenceFlags, r.Evidence.Flags[need]...)
+		options.EvidenceFlags = append(options.EvidenceFlags, shell.UserFlags(r.Evidence.Flags[need])...)
 	}
 	asker := guide.New(p.Streams.In, p.Streams.Err, func() render.Style { return terminal.Style(p.Streams.Err, render.Tree, cluster.Now()) })
 	if p.Streams.CanAsk() {

@@ -67,11 +67,11 @@ func (v Verdict) Upgrade(workload v1.ObjectRef, meta *metav1.ObjectMeta, command
 	switch manager := managedby.Of(meta); {
 	case isHelm && target.Chart != "" && strings.HasPrefix(manager, "the Helm release"):
 		step.Text += " Add your own values with -f."
-		step.Command = commands.Helm("upgrade", release, v.rule.Chart, "--version", target.Chart, "-n", workload.Namespace)
+		step.Command = commands.Helm("upgrade", shell.Value(release), shell.Value(v.rule.Chart), "--version", shell.Value(target.Chart), "-n", shell.Value(workload.Namespace))
 	case manager != "":
 		step.Text += " It is managed by " + manager + ": change the version there."
 	case v.rule.Manifest != "" && target.Newest != "":
-		step.Command = commands.Kubectl("apply", "-f", strings.ReplaceAll(v.rule.Manifest, "{version}", target.Newest))
+		step.Command = commands.Kubectl("apply", "-f", shell.Value(strings.ReplaceAll(v.rule.Manifest, "{version}", target.Newest)))
 	}
 	return model.Manual(RemedyUpgrade, fmt.Sprintf("install %s %s", v.Name, wanted), step)
 }

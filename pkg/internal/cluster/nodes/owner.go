@@ -49,17 +49,18 @@ const (
 func deleteMachine(node *corev1.Node) v1.ManualStep {
 	step := v1.ManualStep{Text: "In the management cluster, delete the Machine, or annotate it with cluster.x-k8s.io/remediate-machine."}
 	if node != nil && node.Annotations[clusterAPIMachine] != "" {
-		step.Command = shell.Join("kubectl", "--context", "MANAGEMENT-CLUSTER", "delete", "machine.cluster.x-k8s.io", node.Annotations[clusterAPIMachine])
+		words := []shell.Word{"kubectl", "--context", "MANAGEMENT-CLUSTER", "delete", "machine.cluster.x-k8s.io", shell.Value(node.Annotations[clusterAPIMachine])}
 		if namespace := node.Annotations["cluster.x-k8s.io/cluster-namespace"]; namespace != "" {
-			step.Command += " " + shell.Join("-n", namespace)
+			words = append(words, "-n", shell.Value(namespace))
 		}
+		step.Command = shell.Join(words...)
 	}
 	return step
 }
 
 // OfNode returns nil unless deleting the Node object has further effects.
 func OfNode(node *corev1.Node, commands shell.Commands) *Owner {
-	deleteIt := commands.Kubectl("delete", "node", node.Name)
+	deleteIt := commands.Kubectl("delete", "node", shell.Value(node.Name))
 	switch product := rancher(node); {
 	case slices.Contains(node.Finalizers, "karpenter.sh/termination"),
 		node.Labels["karpenter.sh/nodepool"] != "", node.Labels["karpenter.sh/provisioner-name"] != "":
@@ -136,12 +137,12 @@ func etcdOwnerOf(node, target *corev1.Node, memberID string, commands shell.Comm
 		return &Owner{Name: product, Why: "node/" + node.Name + " runs it", Procedure: []v1.ManualStep{{
 			Text: "Make sure that a majority of the other servers is healthy, as " + product + " does not check. " +
 				"Then ask for the removal, and wait for the annotation " + prefix + "removed-node-name. Deleting the Node also removes the member.",
-			Command: commands.Kubectl("annotate", "node", name, prefix+"remove=true"),
+			Command: commands.Kubectl("annotate", "node", shell.Value(name), shell.Value(prefix+"remove=true")),
 		}}}
 	case strings.HasPrefix(node.Status.NodeInfo.OSImage, "Talos"):
 		return &Owner{Name: "Talos", Why: "node/" + node.Name + " runs it", Procedure: []v1.ManualStep{
-			{Text: "A live machine leaves by itself.", Command: shell.Join("talosctl", "--nodes", name, "etcd", "leave")},
-			{Text: "A dead one is removed through a survivor.", Command: shell.Join("talosctl", "--nodes", "SURVIVOR", "etcd", "remove-member", memberID)},
+			{Text: "A live machine leaves by itself.", Command: shell.Join("talosctl", "--nodes", shell.Value(name), "etcd", "leave")},
+			{Text: "A dead one is removed through a survivor.", Command: shell.Join("talosctl", "--nodes", "SURVIVOR", "etcd", "remove-member", shell.Value(memberID))},
 		}}
 	case node.Annotations[openShiftMachine] != "" || node.Labels["node.openshift.io/os_id"] != "":
 		return OpenShift("node/" + node.Name + " is one of its machines")

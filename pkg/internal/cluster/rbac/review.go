@@ -96,23 +96,25 @@ func Grant(commands shell.Commands, lacking []source.Permission) v1.Remedy {
 	}
 	for _, alike := range lists.Group(lacking, sameObject) {
 		permission, verbs := alike[0], lists.Map(alike, func(each source.Permission) string { return each.Verb })
-		subject := []string{"--user", permission.User}
+		who := permission.User
+		subject := []shell.Word{"--user", shell.Value(who)}
 		if account, isAccount := strings.CutPrefix(permission.User, accountPrefix); isAccount {
-			subject = []string{"--serviceaccount", account}
+			who, subject = account, []shell.Word{"--serviceaccount", shell.Value(account)}
 		}
-		parts := slices.Concat(strings.Split(subject[1], ":"), verbs, strings.Split(permission.Object(), "/"), []string{permission.Name})
-		name := strings.TrimSuffix(strings.Join(parts, "-"), "-")
-		kind, place := "clusterrole", []string(nil)
+		parts := slices.Concat(strings.Split(who, ":"), verbs, strings.Split(permission.Object(), "/"), []string{permission.Name})
+		name := shell.Value(strings.TrimSuffix(strings.Join(parts, "-"), "-"))
+		var kind shell.Word = "clusterrole"
+		var place []shell.Word
 		if permission.Namespace != "" {
-			kind, place = "role", []string{"-n", permission.Namespace}
+			kind, place = "role", []shell.Word{"-n", shell.Value(permission.Namespace)}
 		}
-		role := []string{"create", kind, name, "--verb", strings.Join(verbs, ","), "--resource", permission.Object()}
+		role := []shell.Word{"create", kind, name, "--verb", shell.Value(strings.Join(verbs, ",")), "--resource", shell.Value(permission.Object())}
 		if permission.Name != "" {
-			role = append(role, "--resource-name", permission.Name)
+			role = append(role, "--resource-name", shell.Value(permission.Name))
 		}
 		remedy.Manual = append(remedy.Manual,
 			v1.ManualStep{Text: "Create a role for " + permission.Object() + ".", Command: commands.Kubectl(append(role, place...)...)},
-			v1.ManualStep{Text: "Bind it.", Command: commands.Kubectl(slices.Concat([]string{"create", kind + "binding", name, "--" + kind, name}, subject, place)...)})
+			v1.ManualStep{Text: "Bind it.", Command: commands.Kubectl(slices.Concat([]shell.Word{"create", kind + "binding", name, "--" + kind, name}, subject, place)...)})
 	}
 	return remedy
 }

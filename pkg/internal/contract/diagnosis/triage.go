@@ -17,7 +17,7 @@ type Triage struct {
 	// Pods, if set, is what it takes from the one scan of all pods.
 	Pods PodScanner
 	// Target returns the arguments with which the subcommand shows a finding again. Nil means none.
-	Target func(v1.Finding) []string
+	Target func(v1.Finding) []shell.Word
 }
 
 // Narrow returns the scope as this diagnosis is to get it.
@@ -42,7 +42,7 @@ const (
 )
 
 // TargetSubject names the finding's subject.
-func TargetSubject(finding v1.Finding) []string { return shell.Target(finding.Subject) }
+func TargetSubject(finding v1.Finding) []shell.Word { return shell.Target(finding.Subject) }
 
 // ForTriage returns an environment for each of the diagnoses. They share this
 // one's gaps, the answer to each read, and one scan of all pods.

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -40,7 +41,7 @@ their log, the certificate and the version, and shows what that breaks.`,
 	Keep:     redact.Keep{RunningLogs: true}, // an API's server can run and still fail
 	Codes:    aggregated.Codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Level: diagnosis.LevelAPIs, Target: func(finding v1.Finding) []string { return []string{finding.Subject.Name} }},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelAPIs, Target: func(finding v1.Finding) []shell.Word { return shell.Values(finding.Subject.Name) }},
 }
 
 func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {

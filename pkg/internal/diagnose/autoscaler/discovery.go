@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/podrole"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -277,7 +278,7 @@ func (r *review) checkDisabled(s *survey) {
 		var steps []v1.ManualStep
 		for _, g := range disabled {
 			tag := tagArgument(g, aws.Tag{Key: clusterautoscaler.EnabledTag})
-			command := r.AWS.CommandIn(s.place, "autoscaling", "delete-tags", "--tags", tag)
+			command := r.AWS.CommandIn(s.place, "autoscaling", "delete-tags", "--tags", shell.Value(tag))
 			steps = append(steps, v1.ManualStep{Text: "Group " + g.Name + ":", Command: command})
 		}
 		r.report("disabled", v1.Finding{

@@ -18,6 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/podrole"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -172,7 +173,7 @@ func (r *review) reportLacks(role iam.ARN, permissions aws.Permissions, lacks []
 		name, document := unusedName(permissions.InlineNames), iam.Granting(reads, writes)
 		steps = append(steps, v1.ManualStep{
 			Text:    "This adds a policy to the role, in account " + role.Account + ":",
-			Command: r.AWS.Command("iam", "put-role-policy", "--role-name", role.Name(), "--policy-name", name, "--policy-document", document),
+			Command: r.AWS.Command("iam", "put-role-policy", "--role-name", shell.Value(role.Name()), "--policy-name", shell.Value(name), "--policy-document", shell.Value(document)),
 		})
 	}
 	finding.Remedies = []v1.Remedy{model.Manual(remedyGrantActions, "grant them", steps...)}

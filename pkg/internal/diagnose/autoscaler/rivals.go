@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -84,12 +85,12 @@ func (d *diagnoser) proofAgainst(ctx context.Context, theirs clusterautoscaler.T
 func (d *diagnoser) rival(
 	s *survey, neighbour clusterautoscaler.Neighbour, theirs clusterautoscaler.Traced, evidence []string, confidence v1.Confidence,
 ) v1.Finding {
-	args := []string{"autoscaler", "--aws"}
+	args := []shell.Word{"autoscaler", "--aws"}
 	if d.AWS.Profile != "" {
-		args = append(args, "--aws-profile", d.AWS.Profile)
+		args = append(args, "--aws-profile", shell.Value(d.AWS.Profile))
 	}
 	if s.place.Region != "" {
-		args = append(args, "--aws-region", s.place.Region)
+		args = append(args, "--aws-region", shell.Value(s.place.Region))
 	}
 	verb := "takes"
 	if confidence == v1.Possible {

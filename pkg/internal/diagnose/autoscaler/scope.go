@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -51,7 +52,7 @@ func tagArgument(g group, tag aws.Tag) string {
 
 func (r *review) tagCommand(s *survey, g group, tag aws.Tag) string {
 	tag.Value = cmp.Or(tag.Value, "owned")
-	return r.AWS.CommandIn(s.place, "autoscaling", "create-or-update-tags", "--tags", tagArgument(g, tag))
+	return r.AWS.CommandIn(s.place, "autoscaling", "create-or-update-tags", "--tags", shell.Value(tagArgument(g, tag)))
 }
 
 // narrowing is a change of the flag, with what stands in its way.

@@ -25,7 +25,7 @@ func (d *diagnoser) subject() v1.ObjectRef {
 }
 
 // etcdctl is a command that reaches a healthy member as this run does.
-func (d *diagnoser) etcdctl(args ...string) string {
+func (d *diagnoser) etcdctl(args ...shell.Word) string {
 	survivors := d.cluster.Survivors(nil)
 	route := etcd.Route{Endpoint: "ENDPOINT"}
 	if len(survivors) > 0 {
@@ -33,9 +33,9 @@ func (d *diagnoser) etcdctl(args ...string) string {
 	}
 	pod := route.Pod
 	if pod == nil {
-		return shell.Join(append([]string{"etcdctl", "--endpoints", route.Endpoint, "--cacert", "CA", "--cert", "CERT", "--key", "KEY"}, args...)...)
+		return shell.Join(append([]shell.Word{"etcdctl", "--endpoints", shell.Value(route.Endpoint), "--cacert", "CA", "--cert", "CERT", "--key", "KEY"}, args...)...)
 	}
-	flags := []string{"etcdctl", "--endpoints", pod.Local, "--cacert", pod.CACert, "--cert", pod.Cert, "--key", pod.Key}
+	flags := []shell.Word{"etcdctl", "--endpoints", shell.Value(pod.Local), "--cacert", shell.Value(pod.CACert), "--cert", shell.Value(pod.Cert), "--key", shell.Value(pod.Key)}
 	return d.Commands.On("exec", pod.Ref) + " -- " + shell.Join(append(flags, args...)...)
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -62,9 +63,9 @@ var keepClusterStatus = redact.Keep{ConfigMapKeys: []func(name, key string) bool
 	return name == "kubeadm-config" && key == "ClusterStatus"
 }}}
 
-func targetOf(finding v1.Finding) []string {
+func targetOf(finding v1.Finding) []shell.Word {
 	if finding.Subject.Kind == "EtcdMember" && finding.Subject.UID != "" {
-		return []string{finding.Subject.UID}
+		return shell.Values(finding.Subject.UID)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // judge returns the member's finding, if it has one.
@@ -72,7 +73,7 @@ func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
 		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdJoinUnderWay, v1.SeverityWarning, v1.Likely
 		finding.Summary = fmt.Sprintf("the etcd learner %s has caught up, and waits to be promoted", label)
 		finding.Remedies = []v1.Remedy{model.Manual(remedyPromote, "wait for whatever is joining it, or finish its work",
-			v1.ManualStep{Text: "If nothing is joining it any more, make it a voter.", Command: d.etcdctl("member", "promote", member.ID.String())})}
+			v1.ManualStep{Text: "If nothing is joining it any more, make it a voter.", Command: d.etcdctl("member", "promote", shell.Value(member.ID.String()))})}
 	case member.IsLearner:
 		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdLearnerLeftover, v1.SeverityWarning, v1.Likely
 		finding.Summary = fmt.Sprintf("the etcd learner %s was left by a failed join, and blocks all others", label)

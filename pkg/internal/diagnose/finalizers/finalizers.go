@@ -55,11 +55,11 @@ gets a forecast of what would hang.`,
 }
 
 // targetOf names the outermost object that is stuck, where there is only one.
-func targetOf(finding v1.Finding) []string {
+func targetOf(finding v1.Finding) []shell.Word {
 	namespaces := lists.Filter(finding.Affected, func(ref v1.ObjectRef) bool { return ref.Kind == source.Namespaces.Kind })
 	switch {
 	case finding.Code == v1.CodeLeftRelaxed || len(namespaces) > 1:
-		return []string{"-A"}
+		return []shell.Word{"-A"}
 	case len(finding.Chain) > 0 && finding.Chain[0].Object != nil:
 		return shell.Target(*finding.Chain[0].Object)
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -79,7 +80,7 @@ func (d *diagnoser) delays(ctx context.Context, o, target *object) []delay {
 	}
 	deleteFirst := v1.ManualStep{
 		Text:    fmt.Sprintf("Delete the %s while the rest of the namespace still runs, and let that finish.", o.of.Resource),
-		Command: d.Commands.Kubectl("delete", o.of.String(), "--all", "-n", o.namespace),
+		Command: d.Commands.Kubectl("delete", shell.Value(o.of.String()), "--all", "-n", shell.Value(o.namespace)),
 	}
 	isInTarget := target.is(source.Namespaces) && o != target
 	for _, verb := range operations {
@@ -161,9 +162,9 @@ func (d *diagnoser) stuckInside(o *object, inside []*object) []v1.Finding {
 	if len(stuck) == 0 {
 		return nil
 	}
-	command := d.Commands.Fix("finalizers", "-n", o.name)
+	command := d.Commands.Fix("finalizers", "-n", shell.Value(o.name))
 	if o.is(source.Definitions) {
-		command = d.Commands.Fix("finalizers", o.name, "-A")
+		command = d.Commands.Fix("finalizers", shell.Value(o.name), "-A")
 	}
 	return []v1.Finding{{
 		ID: model.ID("inside", o.ref()), Code: v1.CodeContainsStuckObjects, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: o.ref(),
@@ -174,7 +175,7 @@ func (d *diagnoser) stuckInside(o *object, inside []*object) []v1.Finding {
 
 func (d *diagnoser) lookAt(broken v1.ObjectRef) string {
 	if source.TypeOf(broken).Is(source.APIServices) {
-		return d.Commands.Fix("apiservice", broken.Name)
+		return d.Commands.Fix("apiservice", shell.Value(broken.Name))
 	}
 	return d.Commands.On("describe", broken)
 }

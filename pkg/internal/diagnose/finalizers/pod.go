@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -56,6 +57,6 @@ func (d *diagnoser) nodeState(ctx context.Context, ref v1.ObjectRef, finding *v1
 	}
 	finding.Evidence = []string{"a silent node may only be cut off, with the pod still running there"}
 	finding.Remedies = []v1.Remedy{model.Manual(remedyCheckNode, "bring the node back, or make sure that it is powered off",
-		v1.ManualStep{Text: "See all that it holds, and how to release that.", Command: d.Commands.Fix("node", node.Name)})}
+		v1.ManualStep{Text: "See all that it holds, and how to release that.", Command: d.Commands.Fix("node", shell.Value(node.Name))})}
 	return "node/" + node.Name + " is not Ready"
 }

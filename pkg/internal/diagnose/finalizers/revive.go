@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // revivals are the remedies that let the controller do its own clean-up.
@@ -71,12 +72,12 @@ func (d *diagnoser) grant(ctx context.Context, h holder) v1.Remedy {
 	}
 	account := h.verdict.Workload.Account
 	name := fmt.Sprintf("%s-finalize-%s", account.Name, h.of.Resource)
-	bind := []string{"create", "clusterrolebinding", name, "--clusterrole", name, "--serviceaccount", account.String()}
+	bind := []shell.Word{"create", "clusterrolebinding", shell.Value(name), "--clusterrole", shell.Value(name), "--serviceaccount", shell.Value(account.String())}
 	if h.namespace != "" && d.terminating(ctx, h.namespace) == nil { // a terminating one takes no RoleBinding
 		bind[1] = "rolebinding"
-		bind = append(bind, "-n", h.namespace)
+		bind = append(bind, "-n", shell.Value(h.namespace))
 	}
-	create := []string{"create", "clusterrole", name, "--verb", "get,list,watch,update,patch", "--resource", h.of.String()}
+	create := []shell.Word{"create", "clusterrole", shell.Value(name), "--verb", "get,list,watch,update,patch", "--resource", shell.Value(h.of.String())}
 	return model.Manual(remedyGrantPermission, summary,
 		v1.ManualStep{Text: "Create the role.", Command: d.Commands.Kubectl(create...)},
 		v1.ManualStep{Text: "Bind it.", Command: d.Commands.Kubectl(bind...)})

@@ -18,6 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -167,7 +168,7 @@ func (d *diagnoser) evictionBlocked(pod *corev1.Pod, refusal error, cause string
 		Summary: "a disruption budget keeps " + text.Place(ref) + " from being evicted", Evidence: []string{text.Clip(refusal.Error())},
 		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "make room in the budget", v1.ManualStep{
 			Text:    "Add a replica, or give the budget unhealthyPodEvictionPolicy: AlwaysAllow.",
-			Command: d.Commands.Kubectl("get", "poddisruptionbudgets", "-n", pod.Namespace),
+			Command: d.Commands.Kubectl("get", "poddisruptionbudgets", "-n", shell.Value(pod.Namespace)),
 		})},
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -53,9 +54,9 @@ that it is powered off: the risk node-is-off.`,
 	Triage:   &diagnosis.Triage{Level: diagnosis.LevelMachines, Pods: censusScan, Target: targetOf},
 }
 
-func targetOf(finding v1.Finding) []string {
+func targetOf(finding v1.Finding) []shell.Word {
 	if finding.Subject.Kind == source.Nodes.Kind {
-		return []string{finding.Subject.Name}
+		return shell.Values(finding.Subject.Name)
 	}
 	return nil
 }

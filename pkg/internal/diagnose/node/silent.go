@@ -18,6 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -219,7 +220,7 @@ func (d *diagnoser) members(m *machine) []v1.Finding {
 			Summary:  fmt.Sprintf("node/%s left the etcd member %s behind, which does not answer", m.name, member.Label()),
 			Evidence: []string{member.Detail}, Affected: []v1.ObjectRef{m.ref()},
 			Remedies: []v1.Remedy{model.Manual(remedyRemoveMember, "remove it, if the machine will not return",
-				v1.ManualStep{Text: "See the quorum and the plan.", Command: d.Commands.Fix("etcd-member", member.ID.String())})},
+				v1.ManualStep{Text: "See the quorum and the plan.", Command: d.Commands.Fix("etcd-member", shell.Value(member.ID.String()))})},
 		}
 	})
 }

@@ -25,17 +25,17 @@ type Access struct {
 }
 
 // Command is a line for the AWS CLI.
-func (a Access) Command(args ...string) string {
+func (a Access) Command(args ...shell.Word) string {
 	if a.Profile != "" {
-		args = append(slices.Clip(args), "--profile", a.Profile)
+		args = append(slices.Clip(args), "--profile", shell.Value(a.Profile))
 	}
-	return shell.Join(append([]string{"aws"}, args...)...)
+	return shell.Join(append([]shell.Word{"aws"}, args...)...)
 }
 
 // CommandIn is Command for a service that has regions.
-func (a Access) CommandIn(in Place, args ...string) string {
+func (a Access) CommandIn(in Place, args ...shell.Word) string {
 	if region := cmp.Or(in.Region, a.Region); region != "" {
-		args = append(slices.Clip(args), "--region", region)
+		args = append(slices.Clip(args), "--region", shell.Value(region))
 	}
 	return a.Command(args...)
 }
@@ -88,19 +88,19 @@ func gapOf(what, command string, err error) v1.Gap {
 }
 
 func into(file, command string) string {
-	return command + " --output json > " + shell.Join("aws-"+file+".json")
+	return command + " --output json > " + shell.Quote("aws-"+file+".json")
 }
 
 // Role is Reader.Role.
 func (e *Evidence) Role(ctx context.Context, role iam.ARN) Answer[Role] {
-	command := into("role-"+role.Name(), e.Command("iam", "get-role", "--role-name", role.Name()))
+	command := into("role-"+role.Name(), e.Command("iam", "get-role", "--role-name", shell.Value(role.Name())))
 	return ask(e, "the role "+role.String(), command, func(r Reader) (Role, error) { return r.Role(ctx, role) })
 }
 
 // Provider is Reader.Provider. If there is none, asking for it fails, and only the list is left to show that.
 func (e *Evidence) Provider(ctx context.Context, provider iam.ARN) Answer[Provider] {
-	get := e.Command("iam", "get-open-id-connect-provider", "--open-id-connect-provider-arn", provider.String(), "--output", "json")
-	command := "(" + get + " || " + e.Command("iam", "list-open-id-connect-providers", "--output", "json") + ") > " + shell.Join("aws-provider-"+provider.Account+".json")
+	get := e.Command("iam", "get-open-id-connect-provider", "--open-id-connect-provider-arn", shell.Value(provider.String()), "--output", "json")
+	command := "(" + get + " || " + e.Command("iam", "list-open-id-connect-providers", "--output", "json") + ") > " + shell.Quote("aws-provider-"+provider.Account+".json")
 	return ask(e, "the OIDC provider in account "+provider.Account, command, func(r Reader) (Provider, error) { return r.Provider(ctx, provider) })
 }
 
@@ -118,16 +118,16 @@ func (e *Evidence) Groups(ctx context.Context, in Place) Answer[[]Group] {
 
 // Clusters is Reader.Clusters. The name, if it is known, goes into the command.
 func (e *Evidence) Clusters(ctx context.Context, in Place, name string) Answer[[]Cluster] {
-	command := into("cluster", e.CommandIn(in, "eks", "describe-cluster", "--name", cmp.Or(name, "CLUSTER")))
+	command := into("cluster", e.CommandIn(in, "eks", "describe-cluster", "--name", shell.Value(cmp.Or(name, "CLUSTER"))))
 	return ask(e, "the EKS cluster", command, func(r Reader) ([]Cluster, error) { return r.Clusters(ctx, in) })
 }
 
 // Association is Reader.Association.
 func (e *Evidence) Association(ctx context.Context, in Place, of iam.Association) Answer[iam.ARN] {
 	cluster := cmp.Or(of.Cluster, "CLUSTER")
-	list := e.CommandIn(in, "eks", "list-pod-identity-associations", "--cluster-name", cluster, "--namespace", of.Namespace, "--service-account", of.Account,
+	list := e.CommandIn(in, "eks", "list-pod-identity-associations", "--cluster-name", shell.Value(cluster), "--namespace", shell.Value(of.Namespace), "--service-account", shell.Value(of.Account),
 		"--query", "associations[0].associationId", "--output", "text")
-	command := e.CommandIn(in, "eks", "describe-pod-identity-association", "--cluster-name", cluster) + ` --association-id "$(` + list + `)"`
+	command := e.CommandIn(in, "eks", "describe-pod-identity-association", "--cluster-name", shell.Value(cluster)) + ` --association-id "$(` + list + `)"`
 	return ask(e, "the Pod Identity association of "+of.Namespace+"/"+of.Account, into("association-"+of.Namespace+"-"+of.Account, command),
 		func(r Reader) (iam.ARN, error) { return r.Association(ctx, in, of) })
 }
@@ -149,9 +149,9 @@ func (a Access) ActivitiesCommand(in Place) string {
 
 // TerminationsCommand saves what Terminations reads. CloudTrail takes one name at a time.
 func (a Access) TerminationsCommand(in Place, during Span) string {
-	args := []string{"cloudtrail", "lookup-events"}
+	args := []shell.Word{"cloudtrail", "lookup-events"}
 	if !during.From.IsZero() {
-		args = append(args, "--start-time", during.From.UTC().Format(time.RFC3339), "--end-time", during.Until.UTC().Format(time.RFC3339))
+		args = append(args, "--start-time", shell.Value(during.From.UTC().Format(time.RFC3339)), "--end-time", shell.Value(during.Until.UTC().Format(time.RFC3339)))
 	}
 	return "for name in " + strings.Join(TerminationEvents(), " ") + "; do " + a.CommandIn(in, args...) +
 		" --lookup-attributes AttributeKey=EventName,AttributeValue=$name --output json; done > aws-trail.json"

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -35,7 +36,7 @@ func (a *analysis) failingAPI(ctx context.Context, group, version string) (verdi
 		return a.doubt("its log blames the API %s, which does not fail now, so its next start may work", api)
 	default:
 		why.confidence = v1.Possible
-		step := v1.ManualStep{Text: "Run this where the cluster can be read.", Command: a.Commands.Fix("apiservice", name)}
+		step := v1.ManualStep{Text: "Run this where the cluster can be read.", Command: a.Commands.Fix("apiservice", shell.Value(name))}
 		why.remedy = model.Manual(RemedyInvestigate, "check that API", step)
 	}
 	return why, true

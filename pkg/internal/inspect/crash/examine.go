@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -107,7 +108,7 @@ func (a *analysis) unexplained(ctx context.Context) verdict {
 }
 
 func (a *analysis) logCommand() string {
-	flags := []string{"-c", a.status.Name}
+	flags := []shell.Word{"-c", shell.Value(a.status.Name)}
 	if logscan.LastRun(a.pod, a.status).Previous {
 		flags = append(flags, "--previous")
 	}

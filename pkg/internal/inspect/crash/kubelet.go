@@ -19,6 +19,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -146,7 +147,7 @@ func (a *analysis) outOfMemory() verdict {
 	if step := &why.remedy.Manual[0]; step.Command != "" && !a.isInit {
 		limit = limit.DeepCopy()
 		limit.Add(limit)
-		step.Command = a.Commands.On("set resources", a.owner.Ref, "-c", a.status.Name, "--limits", "memory="+limit.String())
+		step.Command = a.Commands.On("set resources", a.owner.Ref, "-c", shell.Value(a.status.Name), "--limits", shell.Value("memory="+limit.String()))
 	}
 	return why
 }

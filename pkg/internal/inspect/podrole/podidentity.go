@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -51,8 +52,8 @@ func (k *check) checkPodIdentity(ctx context.Context, pods sortedPods, wanted in
 			Code: v1.CodePodIdentityUnassigned, Severity: v1.SeverityCritical, Summary: "the Pod Identity association of " + text.Place(k.ref) + " is gone",
 			Remedies: []v1.Remedy{model.Manual(remedyEditIAM, "associate a role with the account", v1.ManualStep{
 				Text: "With the role that it should have:",
-				Command: k.cloud.CommandIn(k.Cluster.Place(ctx), "eks", "create-pod-identity-association", "--cluster-name", caller.Cluster,
-					"--namespace", k.Namespace, "--service-account", k.Account, "--role-arn", cmp.Or(k.Scope.RoleARN, "ARN")),
+				Command: k.cloud.CommandIn(k.Cluster.Place(ctx), "eks", "create-pod-identity-association", "--cluster-name", shell.Value(caller.Cluster),
+					"--namespace", shell.Value(k.Namespace), "--service-account", shell.Value(k.Account), "--role-arn", shell.Value(cmp.Or(k.Scope.RoleARN, "ARN"))),
 			})},
 		})
 	default:
@@ -122,7 +123,7 @@ func (k *check) checkAgent(ctx context.Context, pods []*corev1.Pod, caller iam.A
 			Remedies: []v1.Remedy{model.Manual(remedyReconfigure, "install the Pod Identity agent", v1.ManualStep{
 				Text: "As an EKS add-on:",
 				Command: k.cloud.CommandIn(k.Cluster.Place(ctx), "eks", "create-addon",
-					"--cluster-name", cmp.Or(caller.Cluster, "CLUSTER"), "--addon-name", agentName),
+					"--cluster-name", shell.Value(cmp.Or(caller.Cluster, "CLUSTER")), "--addon-name", agentName),
 			})},
 		})
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -139,7 +140,7 @@ func (k *check) accountMissing() {
 	k.report(linkAccount, v1.Finding{
 		Code: v1.CodeIRSAAccountMissing, Summary: text.Place(k.ref) + " does not exist",
 		Remedies: []v1.Remedy{model.Manual(remedyReconfigure, "create it, or give the workload the right serviceAccountName",
-			v1.ManualStep{Text: "These are the accounts there:", Command: k.Commands.Kubectl("get", "serviceaccounts", "-n", k.Namespace)})},
+			v1.ManualStep{Text: "These are the accounts there:", Command: k.Commands.Kubectl("get", "serviceaccounts", "-n", shell.Value(k.Namespace))})},
 	})
 }
 

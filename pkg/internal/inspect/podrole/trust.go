@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/iam"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -79,7 +80,7 @@ func (k *check) checkProvider(ctx context.Context, token iam.Token, issuer strin
 			Code: v1.CodeIRSAProviderMissing, Severity: k.severity(), Summary: fmt.Sprintf("AWS has no OIDC provider for the tokens of %s", text.Place(k.ref)),
 			Remedies: []v1.Remedy{model.Manual(remedyEditIAM, "register the cluster's issuer", v1.ManualStep{
 				Text:    "In account " + token.Provider.Account + ":",
-				Command: k.cloud.Command("iam", "create-open-id-connect-provider", "--url", issuer, "--client-id-list", token.Audience),
+				Command: k.cloud.Command("iam", "create-open-id-connect-provider", "--url", shell.Value(issuer), "--client-id-list", shell.Value(token.Audience)),
 			})},
 		}, token.Provider.Account)
 	case !provider.IsKnown:
@@ -92,7 +93,7 @@ func (k *check) checkProvider(ctx context.Context, token iam.Token, issuer strin
 			Remedies: []v1.Remedy{model.Manual(remedyEditIAM, "add the audience to the provider", v1.ManualStep{
 				Text: "Unless the account's " + annotationPrefix + "audience is a mistake:",
 				Command: k.cloud.Command("iam", "add-client-id-to-open-id-connect-provider",
-					"--open-id-connect-provider-arn", token.Provider.String(), "--client-id", token.Audience),
+					"--open-id-connect-provider-arn", shell.Value(token.Provider.String()), "--client-id", shell.Value(token.Audience)),
 			})},
 		}, token.Provider.Account, token.Audience)
 	default:
@@ -137,7 +138,7 @@ func (k *check) trustEdit(role iam.ARN, addition iam.Addition) v1.Remedy {
 	steps = append(steps, v1.ManualStep{Text: "+ " + addition.After}, v1.ManualStep{
 		Text: "Make it wherever the role is defined, or with this command in account " + role.Account + ". " +
 			"It replaces the whole policy, so run it only if that has not changed since it was read.",
-		Command: k.cloud.Command("iam", "update-assume-role-policy", "--role-name", role.Name(), "--policy-document", document),
+		Command: k.cloud.Command("iam", "update-assume-role-policy", "--role-name", shell.Value(role.Name()), "--policy-document", shell.Value(document)),
 	})
 	if len(document) > trustQuota {
 		steps = append(steps, v1.ManualStep{Text: fmt.Sprintf("The policy then has %d characters, and IAM's default quota is %d.", len(document), trustQuota)})

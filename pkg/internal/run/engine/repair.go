@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // Options decide whether and what a repair writes. Nothing changes them under way.
@@ -23,9 +24,9 @@ type Options struct {
 	SavePlan string
 
 	// Arguments repeat the command, without the flags that decide what is applied.
-	Arguments []string
+	Arguments []shell.Word
 	// EvidenceFlags are those that `fix apply` needs again.
-	EvidenceFlags []string
+	EvidenceFlags []shell.Word
 }
 
 // Guide asks the person at the terminal. Each method returns an error if they decline.
@@ -113,7 +114,7 @@ func (r *repairer) dryRun(ctx context.Context) error {
 	}
 	r.report.Notes = append(r.report.Notes, "The plan is in "+r.SavePlan+".")
 	if len(r.report.Steps) > 0 {
-		r.report.Next = r.Commands.Fix(slices.Concat([]string{"apply", r.SavePlan}, r.EvidenceFlags, r.acceptFlag())...)
+		r.report.Next = r.Commands.Fix(slices.Concat([]shell.Word{"apply", shell.Value(r.SavePlan)}, r.EvidenceFlags, r.acceptFlag())...)
 	}
 	return nil
 }
@@ -142,7 +143,7 @@ func (r *repairer) nextCommand(withYes bool) string {
 	if r.Reviewed == nil {
 		args = append(args, "--apply")
 		if name := r.unnamed(); name != "" {
-			args = slices.Insert(args, 1, name)
+			args = slices.Insert(args, 1, shell.Value(name))
 		}
 	}
 	if withYes {
@@ -164,9 +165,9 @@ func (r *repairer) unnamed() string {
 	return ""
 }
 
-func (r *repairer) acceptFlag() []string {
+func (r *repairer) acceptFlag() []shell.Word {
 	if risks := plan.Risks(plan.Choices(r.report.Findings)); len(risks) > 0 {
-		return []string{"--accept-risk", risk.Join(risks, ",")}
+		return []shell.Word{"--accept-risk", shell.Value(risk.Join(risks, ","))}
 	}
 	return nil
 }

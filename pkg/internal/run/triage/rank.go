@@ -6,6 +6,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // urgency orders trees.
@@ -82,12 +83,12 @@ func (c *cause) withEffects() []v1.Finding {
 
 // next is the command that shows a root cause again, with the same evidence.
 func next(root *cause, request diagnosis.Request) string {
-	args := []string{root.by.Name}
+	args := shell.Values(root.by.Name)
 	if target := root.by.Triage.Target; target != nil {
 		args = append(args, target(root.Finding)...)
 	}
 	for _, need := range root.by.Needs {
-		args = append(args, request.Flags[need]...)
+		args = append(args, shell.UserFlags(request.Flags[need])...)
 	}
 	return request.Commands.Look(args...)
 }

@@ -1,8 +1,8 @@
-// Package shell builds the commands that are printed for the user to copy.
+// Package shell builds the commands that are printed for the user to copy, or run in a pod.
+// Their words are typed, so that no name from a cluster or a file can become a flag.
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,61 +21,47 @@ type Commands struct {
 }
 
 // Kubectl is a kubectl command.
-func (c Commands) Kubectl(args ...string) string {
-	return Join(slices.Concat([]string{"kubectl", installed.Name(args[0])}, args[1:], c.Connection)...)
+func (c Commands) Kubectl(args ...Word) string {
+	return Join(slices.Concat([]Word{"kubectl", Value(installed.Name(args[0].text()))}, args[1:], UserFlags(c.Connection))...)
 }
 
 // Fix is a command of this plugin.
-func (c Commands) Fix(args ...string) string {
-	return c.Kubectl(append([]string{"fix"}, args...)...)
+func (c Commands) Fix(args ...Word) string {
+	return c.Kubectl(append([]Word{"fix"}, args...)...)
 }
 
 // Look is a command of this plugin that reads the same evidence as this run.
-func (c Commands) Look(args ...string) string {
+func (c Commands) Look(args ...Word) string {
 	if c.Capture != "" {
-		return Commands{}.Fix(append(args, "--from", c.Capture)...)
+		return Commands{}.Fix(append(args, "--from", Value(c.Capture))...)
 	}
 	return c.Fix(args...)
 }
 
 // Helm is a Helm command on the same cluster.
-func (c Commands) Helm(args ...string) string {
+func (c Commands) Helm(args ...Word) string {
 	for i, flag := range c.Connection {
-		if own := map[string]string{"--context": "--kube-context", "--kubeconfig": "--kubeconfig"}[flag]; own != "" && i+1 < len(c.Connection) {
-			args = append(args, own, c.Connection[i+1])
+		if own := map[string]Word{"--context": "--kube-context", "--kubeconfig": "--kubeconfig"}[flag]; own != "" && i+1 < len(c.Connection) {
+			args = append(args, own, Value(c.Connection[i+1]))
 		}
 	}
-	return Join(append([]string{"helm"}, args...)...)
+	return Join(append([]Word{"helm"}, args...)...)
 }
 
 // On is a kubectl command on one object. The verb may be several words.
-func (c Commands) On(verb string, ref v1.ObjectRef, flags ...string) string {
-	return c.Kubectl(slices.Concat(strings.Fields(verb), Target(ref), flags)...)
+func (c Commands) On(verb Word, ref v1.ObjectRef, flags ...Word) string {
+	return c.Kubectl(slices.Concat(Values(strings.Fields(verb.text())...), Target(ref), flags)...)
 }
 
 // Target returns the arguments that name an object.
-func Target(ref v1.ObjectRef) []string {
+func Target(ref v1.ObjectRef) []Word {
 	typeName := strings.ToLower(ref.Kind)
 	if version, err := schema.ParseGroupVersion(ref.APIVersion); err == nil && strings.Contains(version.Group, ".") {
 		typeName += "." + version.Group
 	}
-	args := []string{typeName + "/" + ref.Name}
+	args := []Word{Value(typeName + "/" + ref.Name)}
 	if ref.Namespace != "" {
-		args = append(args, "-n", ref.Namespace)
+		args = append(args, "-n", Value(ref.Namespace))
 	}
 	return args
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// Join quotes each word for a POSIX shell.
-func Join(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		quoted[i] = word
-	}
-	return strings.Join(quoted, " ")
 }

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 const (
@@ -189,7 +190,7 @@ func (a *analysis) crashed(pod *podHistory, exit *facts.Fact) *verdict {
 	if pod.isGone() {
 		return v
 	}
-	args := []string{"logs", pod.Name, "-n", pod.Namespace, "-c", name}
+	args := []shell.Word{"logs", shell.Value(pod.Name), "-n", shell.Value(pod.Namespace), "-c", shell.Value(name)}
 	if exit.Get("restarted") != "" {
 		args = append(args, "--previous")
 	}

@@ -48,25 +48,25 @@ func (a *analysis) period(at evidence.Time) (from, until time.Time) {
 	return at.Add(-facts.RemovalSpan).UTC().Truncate(time.Minute), at.Add(cascadeSpan).UTC().Truncate(time.Minute)
 }
 
-func (a *analysis) ownCommand(about facts.Key, flags ...string) string {
-	args := []string{"why-evicted"}
+func (a *analysis) ownCommand(about facts.Key, flags ...shell.Word) string {
+	args := []shell.Word{"why-evicted"}
 	if about.Name != "" {
-		args = append(args, strings.TrimPrefix(about.String(), facts.KindPod+"/"))
+		args = append(args, shell.Value(strings.TrimPrefix(about.String(), facts.KindPod+"/")))
 	}
 	if about.Namespace != "" {
-		args = append(args, "-n", about.Namespace)
+		args = append(args, "-n", shell.Value(about.Namespace))
 	}
 	return a.Commands.Kubectl(append(args, flags...)...)
 }
 
 // evidenceFlags give another run the same files.
-func (a *analysis) evidenceFlags() (flags []string) {
+func (a *analysis) evidenceFlags() (flags []shell.Word) {
 	if a.Offline {
 		flags = append(flags, "--offline")
 	}
 	for _, file := range a.Files {
 		if file != "-" {
-			flags = append(flags, "--from", file)
+			flags = append(flags, "--from", shell.Value(file))
 		}
 	}
 	return flags
@@ -85,8 +85,8 @@ func (a *analysis) auditInquiry(pod *podHistory, at evidence.Time, question stri
 	}
 	from, until := a.period(at)
 	export := a.Cloud.AWS.CommandIn(aws.Place{Region: region},
-		"logs", "filter-log-events", "--log-group-name", "/aws/eks/"+name+"/cluster", "--log-stream-name-prefix", "kube-apiserver-audit",
-		"--start-time", strconv.FormatInt(from.UnixMilli(), 10), "--end-time", strconv.FormatInt(until.UnixMilli(), 10), "--output", "json",
+		"logs", "filter-log-events", "--log-group-name", shell.Value("/aws/eks/"+name+"/cluster"), "--log-stream-name-prefix", "kube-apiserver-audit",
+		"--start-time", shell.Value(strconv.FormatInt(from.UnixMilli(), 10)), "--end-time", shell.Value(strconv.FormatInt(until.UnixMilli(), 10)), "--output", "json",
 		"--filter-pattern", `{ $.verb != "get" && $.verb != "list" && $.verb != "watch" && $.objectRef.resource != "leases" }`)
 	return v1.Inquiry{Question: question, Command: export + " | " + a.ownCommand(pod.Key, append(flags, "--from", "-")...)}
 }
@@ -108,17 +108,17 @@ func (a *analysis) nodeInquiries(node string, at evidence.Time, question string)
 }
 
 // cloudInquiry is about the node, with this run's evidence and more.
-func (a *analysis) cloudInquiry(node, question string, flags ...string) v1.Inquiry {
+func (a *analysis) cloudInquiry(node, question string, flags ...shell.Word) v1.Inquiry {
 	if slices.Contains(a.Files, "-") {
-		flags = append([]string{"--from", "-"}, flags...)
+		flags = append([]shell.Word{"--from", "-"}, flags...)
 	}
 	return v1.Inquiry{Question: question, Command: a.ownCommand(facts.NodeKey(node), append(a.evidenceFlags(), flags...)...)}
 }
 
 func (a *analysis) describeInquiry(pod *podHistory) v1.Inquiry {
-	args := []string{"get", "pod", pod.Name, "-o", "yaml"}
+	args := []shell.Word{"get", "pod", shell.Value(pod.Name), "-o", "yaml"}
 	if pod.Namespace != "" {
-		args = append(args, "-n", pod.Namespace)
+		args = append(args, "-n", shell.Value(pod.Namespace))
 	}
 	return v1.Inquiry{Question: "What does its status say?", Command: a.Commands.Kubectl(args...)}
 }
@@ -135,6 +135,6 @@ func (a *analysis) journalInquiry(node string, at evidence.Time, question string
 	from, until := a.period(at)
 	return v1.Inquiry{
 		Question: question + " Read the journal on " + cmp.Or(node, "the node") + ", or its provider's records if the machine is gone.",
-		Command:  shell.Join("journalctl", "--since", from.Format(layout), "--until", until.Format(layout)),
+		Command:  shell.Join("journalctl", "--since", shell.Value(from.Format(layout)), "--until", shell.Value(until.Format(layout))),
 	}
 }

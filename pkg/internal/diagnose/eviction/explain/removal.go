@@ -8,6 +8,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 // firstWithConditions is the minor version from which evictions mark their pods.
@@ -84,7 +85,7 @@ func (a *analysis) byPreemption(pod *podHistory, removal *facts.Fact, traces fac
 	}
 	if preemptor == "" {
 		v.asking(v1.Inquiry{Question: "Which pod took its place?",
-			Command: a.Commands.Kubectl("get", "pods", "-A", "--field-selector", "spec.nodeName="+pod.node,
+			Command: a.Commands.Kubectl("get", "pods", "-A", "--field-selector", shell.Value("spec.nodeName="+pod.node),
 				"--sort-by", ".spec.priority", "-o",
 				"custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,PRIORITY:.spec.priority,UID:.metadata.uid")})
 	}

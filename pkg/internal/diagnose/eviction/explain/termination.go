@@ -197,11 +197,12 @@ func (a *analysis) neighbourWithNode(instance string) *clusterautoscaler.Neighbo
 // byForeignAutoscaler takes nil for a cluster that no context is known for.
 func (a *analysis) byForeignAutoscaler(node string, neighbour *clusterautoscaler.Neighbour) *verdict {
 	const question = "To stop it, scope that autoscaler to its own cluster. This gives the tags and the flag that it needs:"
-	args := []string{"autoscaler", "--aws"}
-	for _, flag := range [][2]string{{"--aws-profile", a.Cloud.AWS.Profile}, {"--aws-region", a.Cloud.AWS.Region}} {
-		if flag[1] != "" {
-			args = append(args, flag[:]...)
-		}
+	args := []shell.Word{"autoscaler", "--aws"}
+	if profile := a.Cloud.AWS.Profile; profile != "" {
+		args = append(args, "--aws-profile", shell.Value(profile))
+	}
+	if region := a.Cloud.AWS.Region; region != "" {
+		args = append(args, "--aws-region", shell.Value(region))
 	}
 	if neighbour == nil {
 		elsewhere := shell.Commands{Connection: []string{"--context", "ITS-CONTEXT"}}

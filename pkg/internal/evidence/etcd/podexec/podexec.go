@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -34,7 +35,8 @@ type failure struct{ said string }
 
 func (f *failure) Error() string { return f.said }
 
-func (c Client) run(ctx context.Context, pod *etcd.Pod, command ...string) ([]byte, error) {
+func (c Client) run(ctx context.Context, pod *etcd.Pod, words ...shell.Word) ([]byte, error) {
+	command := shell.Arguments(words...)
 	stdout, stderr, err := c.Connection.Exec(ctx, pod.Ref, pod.Container, command...)
 	if _, ran := errors.AsType[utilexec.CodeExitError](err); ran {
 		// Above its verdict, etcdctl logs JSON.
@@ -57,8 +59,8 @@ func hint(log string) string {
 	return ""
 }
 
-func (c Client) etcdctl(ctx context.Context, pod *etcd.Pod, endpoint string, timeout time.Duration, args ...string) ([]byte, error) {
-	command := []string{"etcdctl"}
+func (c Client) etcdctl(ctx context.Context, pod *etcd.Pod, endpoint string, timeout time.Duration, args ...shell.Word) ([]byte, error) {
+	command := []shell.Word{"etcdctl"}
 	for _, flag := range [][2]string{
 		{"endpoints", endpoint}, {"cacert", pod.CACert}, {"cert", pod.Cert}, {"key", pod.Key},
 		{"dial-timeout", etcd.AnswerTime.String()}, {"command-timeout", timeout.String()},
@@ -68,7 +70,7 @@ func (c Client) etcdctl(ctx context.Context, pod *etcd.Pod, endpoint string, tim
 			return nil, fmt.Errorf("%s sets ETCDCTL_ENDPOINTS, so etcdctl there cannot ask one member at a time: use --etcd-endpoints", text.Name(pod.Ref))
 		}
 		if flag[1] != "" && !isPreset {
-			command = append(command, "--"+flag[0]+"="+flag[1])
+			command = append(command, "--"+shell.Value(flag[0]+"="+flag[1]))
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout+c.Connection.Timeout)
@@ -133,7 +135,7 @@ func (Client) SnapshotPlace(route etcd.Route) string {
 // Snapshot implements etcd.Client.
 func (c Client) Snapshot(ctx context.Context, route etcd.Route, of etcd.Status, _ etcd.ID) (string, error) {
 	const timeout = 10 * time.Minute // --timeout comes first
-	file := path.Join(route.Pod.DataDir, snapshotName)
+	file := shell.Value(path.Join(route.Pod.DataDir, snapshotName))
 	if _, err := c.etcdctl(ctx, route.Pod, route.Endpoint, timeout, "snapshot", "save", file); err != nil {
 		return "", err
 	}
@@ -141,7 +143,7 @@ func (c Client) Snapshot(ctx context.Context, route etcd.Route, of etcd.Status, 
 	if release, err := version.ParseGeneric(of.Version); err == nil && release.LessThan(version.MajorMinor(3, 6)) {
 		checker = "etcdctl"
 	}
-	output, err := c.run(ctx, route.Pod, checker, "snapshot", "status", file, "--write-out=json")
+	output, err := c.run(ctx, route.Pod, shell.Value(checker), "snapshot", "status", file, "--write-out=json")
 	if err != nil {
 		return "", fmt.Errorf("the snapshot does not check out: %w", err)
 	}
@@ -155,6 +157,6 @@ func (c Client) Snapshot(ctx context.Context, route etcd.Route, of etcd.Status, 
 // Remove implements etcd.Client.
 func (c Client) Remove(ctx context.Context, route etcd.Route, member etcd.ID) error {
 	const timeout = 10 * time.Second
-	_, err := c.etcdctl(ctx, route.Pod, route.Endpoint, timeout, "member", "remove", member.String())
+	_, err := c.etcdctl(ctx, route.Pod, route.Endpoint, timeout, "member", "remove", shell.Value(member.String()))
 	return err
 }
