@@ -11,13 +11,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/standin"
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
 // These tests take turns, as `fix autoscaler` looks at the whole cluster.
 
 const (
-	repository = "mirror.example.com:5000/autoscaling/cluster-autoscaler"
+	repository = "registry.k8s.io/autoscaling/cluster-autoscaler"
 	enabled    = "k8s.io/cluster-autoscaler/enabled"
 	prodTag    = "k8s.io/cluster-autoscaler/prod"
 	discovery  = "--node-group-auto-discovery=asg:tag="
@@ -68,6 +69,8 @@ func TestAutoscaler_Undo_ATooNewVersionIsMatchedToTheCluster(t *testing.T) {
 		err := s.client.StorageV1().RESTClient().Get().Resource("csistoragecapacities").Do(t.Context()).Error()
 		return fmt.Sprintf("E0824 12:17:58.432670       1 reflector.go:138] Failed to watch *v1.CSIStorageCapacity: failed to list *v1.CSIStorageCapacity: %v\n", err), err != nil
 	}
+	s.program = standin.Autoscaler(t.Context(), s.client, s.namespace, s.program)
+	s.create(standin.AutoscalerRole(s.namespace, "scaler")...)
 	s.install("v1.24.0", scoped)
 	s.fix(v1.OutcomeProblems, "autoscaler").finds(v1.CodeAddOnTooNew).plans("match-version").says("CSIStorageCapacity", "the Helm release", "image.tag: v1.21.3", "!ClusterRole")
 	s.wrote()
@@ -84,8 +87,19 @@ func TestAutoscaler_ANewVersionThatCrashesIsNoRepair(t *testing.T) {
 	s.program = func(pod *corev1.Pod) (string, bool) {
 		return "panic: no luck\n", strings.HasSuffix(pod.Spec.Containers[0].Image, ":v1.21.3")
 	}
+	s.create(standin.AutoscalerRole(s.namespace, "scaler")...)
 	s.install("v1.20.3", scoped)
 	s.fix(v1.OutcomeIncomplete, "autoscaler --apply --yes --timeout 4s").says(string(v1.CodeAddOnTooOld))
+}
+
+func TestAutoscaler_ANewVersionThatIsReadyWithoutItsPermissionsIsNoRepair(t *testing.T) {
+	s := newSite(t).authorize()
+	s.program = standin.Autoscaler(t.Context(), s.client, s.namespace, nil)
+	s.install("v1.20.3", scoped)
+	s.fix(v1.OutcomeRefused, "autoscaler --apply --yes").says("csistoragecapacities")
+	s.wrote()
+	s.fix(v1.OutcomeIncomplete, "autoscaler --remedy match-version --apply --yes --timeout 6s")
+	s.runs("v1.21.3", scoped)
 }
 
 func TestAutoscaler_IRSA_ARoleThatTrustsAnotherServiceAccount(t *testing.T) {

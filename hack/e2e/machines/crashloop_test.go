@@ -26,13 +26,14 @@ func autoscalerTooNew(a *admin) {
 
 	// Between its first restart and its second crash, the answer is inconclusive.
 	a.awaitCrashLoop("-n addons -l run=scaler")
-	found := a.fix("crashloop -n addons deploy/scaler", v1.OutcomeProblems, v1.CodeCrashClientTooNew, v1.CodeAddOnTooNew)
+	// The remedy must be named, as nothing shows that the mirror has the tag.
+	found := a.fix("crashloop -n addons deploy/scaler --remedy match-version", v1.OutcomeProblems, v1.CodeCrashClientTooNew, v1.CodeAddOnTooNew)
 	a.equal(string(found.Findings[0].Code), string(v1.CodeCrashClientTooNew))
 	a.contains(found.Findings[0].Summary, "CSIStorageCapacity v1, which came with Kubernetes 1.24")
 	if len(found.Steps) != 1 || string(found.Steps[0].To) != strconv.Quote(fitting) {
 		a.Fatalf("the dry run does not plan just the image %s:\n%s", fitting, found.json)
 	}
-	a.do("fix crashloop -n addons deploy/scaler --apply --yes")
+	a.do("fix crashloop -n addons deploy/scaler --remedy match-version --apply --yes")
 	a.equal(a.do("get deployment scaler -n addons -o jsonpath={..image}"), fitting)
 	a.fix("crashloop -n addons deploy/scaler", v1.OutcomeHealthy)
 

@@ -34,8 +34,12 @@ func (s *Stage) installAutoscaler(tag, discovery string, program standin.Program
 	s.check(s.kubelets.Register(s.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker-1"}, Spec: corev1.NodeSpec{ProviderID: "aws:///eu-west-1a/i-0bbbbbbbbbbbbbbb1"}}))
 	s.check(standin.StartIdentityWebhook(s.ctx, s.client, standin.InjectRole))
 	s.deleteLater("mutatingwebhookconfiguration/pod-identity-webhook")
+	s.apply(standin.AutoscalerRole(metav1.NamespaceSystem, "aws-cluster-autoscaler")...)
+	s.deleteLater("clusterrole/kube-system-aws-cluster-autoscaler")
+	s.deleteLater("clusterrolebinding/kube-system-aws-cluster-autoscaler")
 	s.install(workload{
-		kind: "Deployment", namespace: metav1.NamespaceSystem, name: "aws-cluster-autoscaler", image: "example.com/autoscaling/cluster-autoscaler:" + tag, program: program,
+		kind: "Deployment", namespace: metav1.NamespaceSystem, name: "aws-cluster-autoscaler", image: "registry.k8s.io/autoscaling/cluster-autoscaler:" + tag,
+		program:  standin.Autoscaler(s.ctx, s.client, metav1.NamespaceSystem, program),
 		metadata: helmRelease(metav1.NamespaceSystem, "autoscaler"), account: `annotations: {eks.amazonaws.com/role-arn: "` + iam + `role/autoscaler"}`,
 		container: `command: [./cluster-autoscaler, --cloud-provider=aws, "--node-group-auto-discovery=asg:tag=` + discovery + `"], env: [{name: AWS_REGION, value: eu-west-1}]`,
 	})

@@ -142,6 +142,9 @@ const (
 	// StateSteady holds once a workload's rollout is over, and its containers
 	// have stayed up for the number of seconds in the check's value.
 	StateSteady State = "steady"
+	// StateScaling holds once a running cluster-autoscaler has reported, in the
+	// ConfigMap that the check's value refers to, that it is past its start.
+	StateScaling State = "scaling"
 	// StateDiscovered holds once an APIService no longer breaks discovery: it answers, or it is gone.
 	StateDiscovered State = "discovered"
 	// StateUnblocked holds once a namespace is gone, or no longer waits for the API in the check's value.

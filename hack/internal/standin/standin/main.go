@@ -2,7 +2,7 @@
 // It fails as they do, for as long as the cluster gives it their reason to.
 //
 //	standin list RESOURCE   fills a cache with client-go's reflector
-//	standin autoscaler      lists the API that the version in its own image's tag needs
+//	standin autoscaler      lists the API that the version in its own image's tag needs, and writes its status
 //	standin discover LOG    reads every API, and if one fails prints LOG and exits
 //	standin dump            logs a fatal error, and then 1500 goroutines
 package main
@@ -26,6 +26,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+
+	"github.com/kubectl-fix/kubectl-fix/hack/internal/standin"
 )
 
 func main() {
@@ -41,6 +43,9 @@ func main() {
 		check(err)
 		if strings.Contains(pod.Spec.Containers[0].Image, ":v1.26.") {
 			list(ctx, client, "csistoragecapacities")
+		}
+		for range time.Tick(2 * time.Second) {
+			check(standin.ReportStatus(ctx, client, metav1.NamespaceSystem, true))
 		}
 	case "discover":
 		if _, _, err := client.Discovery().ServerGroupsAndResources(); discovery.IsGroupDiscoveryFailedError(err) {

@@ -25,7 +25,7 @@ type rule struct {
 	Name      string    `json:"name"`
 	Images    []string  `json:"images"`
 	Strict    bool      `json:"strict"`
-	Patchable bool      `json:"patchable"`
+	Patchable string    `json:"patchable"`
 	Chart     string    `json:"chart"`
 	Manifest  string    `json:"manifest"`
 	Caution   string    `json:"caution"`
@@ -40,7 +40,6 @@ type release struct {
 	Newest string `json:"newest"`
 	Chart  string `json:"chart"`
 	Breaks string `json:"breaks"`
-	Needs  string `json:"needs"`
 }
 
 func (r release) version() *version.Version { return version.MustParseGeneric(r.Minor) }

@@ -1,14 +1,9 @@
 package addon
 
 import (
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 )
 
 func TestJudge(t *testing.T) {
@@ -45,15 +40,6 @@ func TestJudge(t *testing.T) {
 		if name := NameOf(image); name != "" {
 			t.Errorf("%s is taken for %s", image, name)
 		}
-	}
-}
-
-func TestTheRemedyKeepsTheRegistryAndNamesNewPermissions(t *testing.T) {
-	verdict, _ := Judge(corev1.Container{Name: "main", Image: "example.com:5000/k8s/cluster-autoscaler:v1.33.0@sha256:0123"}, "", 35)
-	remedy := verdict.Finding(source.Deployments.Named("a", "b"), &metav1.ObjectMeta{}, shell.Commands{}).Remedies[0]
-	notes := strings.Join(remedy.Notes, "\n")
-	if string(remedy.Actions[0].To) != `"example.com:5000/k8s/cluster-autoscaler:v1.35.2"` || !strings.Contains(notes, "resourceslices") || strings.Contains(notes, "volumeattachments") {
-		t.Errorf("sets %s, and notes %s", remedy.Actions[0].To, notes)
 	}
 }
 

@@ -11,8 +11,8 @@ var Codes = model.Codes{
 		Name:    v1.CodeAddOnTooNew,
 		Meaning: "A known add-on is made for a later version of Kubernetes.",
 		Remedies: []model.Offer{
-			model.Automatic(RemedyMatchVersion).When("where the tag is the whole change"),
-			model.ByHand(RemedyUpgrade, "run the printed command"),
+			model.Automatic(RemedyMatchVersion).When("where the tag is the whole change, and otherwise only if named"),
+			model.ByHand(RemedyUpgrade, "follow the printed steps"),
 		},
 		Breaks: model.Setup,
 	},
@@ -20,8 +20,8 @@ var Codes = model.Codes{
 		Name:    v1.CodeAddOnTooOld,
 		Meaning: "A known add-on is made for an earlier version of Kubernetes.",
 		Remedies: []model.Offer{
-			model.Automatic(RemedyMatchVersion).When("where the tag is the whole change"),
-			model.ByHand(RemedyUpgrade, "run the printed command"),
+			model.Automatic(RemedyMatchVersion).When("where the tag is the whole change, and otherwise only if named"),
+			model.ByHand(RemedyUpgrade, "follow the printed steps"),
 		},
 		Breaks: model.Setup,
 	},

@@ -28,7 +28,7 @@
 - {kinds: [ValidatingAdmissionPolicy], version: v1, added: 30}
 - {kinds: [ValidatingAdmissionPolicy], version: v1beta1, added: 28, removed: 34}
 - {kinds: [ServiceCIDR, IPAddress], version: v1, added: 33}
-- {kinds: [ServiceCIDR, IPAddress, VolumeAttributesClass], version: v1beta1, added: 31}
+- {kinds: [ServiceCIDR, IPAddress, VolumeAttributesClass], version: v1beta1, added: 31, removed: 37}
 - {kinds: [VolumeAttributesClass, DeviceClass, ResourceClaim, ResourceSlice], version: v1, added: 34}
 - {kinds: [DeviceClass, ResourceClaim, ResourceSlice], version: v1beta1, added: 32}
 - {kinds: [DeviceClass, ResourceClaim, ResourceSlice], version: v1beta2, added: 33}

@@ -3,7 +3,7 @@
 #
 #   images     repositories, without their registry
 #   strict     outside its range it is unsupported; otherwise it is only untested
-#   patchable  changing the image's tag is the whole upgrade
+#   patchable  its project's repository, if changing the image's tag can be the whole upgrade
 #   chart      its Helm chart
 #   manifest   where its plain manifest is published
 #   caution    what to know about an upgrade
@@ -12,13 +12,12 @@
 #     newest     a full version to suggest
 #     chart      the chart's version that installs it
 #     breaks     what is known to fail past the range
-#     needs      permissions that this release was the first to need
 #   source     the repository, and the file or folder in it
 
 - name: cluster-autoscaler
   images: [cluster-autoscaler]
   strict: true
-  patchable: true
+  patchable: registry.k8s.io/autoscaling/cluster-autoscaler
   source: kubernetes/autoscaler cluster-autoscaler/README.md
   releases:
   - {minor: "1.16", from: 16, to: 16, newest: 1.16.7}
@@ -38,9 +37,9 @@
   - {minor: "1.30", from: 30, to: 30, newest: 1.30.7}
   - {minor: "1.31", from: 31, to: 31, newest: 1.31.5}
   - {minor: "1.32", from: 32, to: 32, newest: 1.32.7}
-  - {minor: "1.33", from: 33, to: 33, newest: 1.33.6, needs: list and watch on volumeattachments.storage.k8s.io}
+  - {minor: "1.33", from: 33, to: 33, newest: 1.33.6}
   - {minor: "1.34", from: 34, to: 34, newest: 1.34.5}
-  - {minor: "1.35", from: 35, to: 35, newest: 1.35.2, needs: "list and watch on deviceclasses, resourceclaims and resourceslices in resource.k8s.io"}
+  - {minor: "1.35", from: 35, to: 35, newest: 1.35.2}
   - {minor: "1.36", from: 36, to: 36, newest: 1.36.1}
 
 - name: metrics-server
@@ -55,7 +54,7 @@
   - {minor: "0.5", from: 8}
   - {minor: "0.6", from: 19, newest: 0.6.4, chart: 3.11.0}
   - {minor: "0.7", from: 27, newest: 0.7.2, chart: 3.12.2}
-  - {minor: "0.8", from: 31, newest: 0.8.0, chart: 3.13.0}
+  - {minor: "0.8", from: 31, newest: 0.8.1, chart: 3.13.1}
   - {minor: "0.9", from: 34}
 
 - name: kube-proxy
@@ -166,6 +165,7 @@
   - {minor: "1.11", to: 35}
   - {minor: "1.12", to: 35}
   - {minor: "1.13", to: 36}
+  - {minor: "1.14", to: 36}
 
 - name: ingress-nginx
   images: [ingress-nginx/controller]

@@ -11,8 +11,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
+
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -74,11 +75,7 @@ type Traces struct {
 
 // Traces reads its status, which it may not have written, and its events.
 func (i *Installation) Traces(ctx context.Context, from source.Source, index *events.Index, gaps *source.Gaps) (traces Traces) {
-	name := i.Flags.Value("status-config-map-name", "cluster-autoscaler-status")
-	ref := source.ConfigMaps.Named(i.Flags.Value("namespace", metav1.NamespaceSystem), name)
-	if strings.Contains(ref.Namespace, "$") {
-		ref.Namespace = i.Ref.Namespace
-	}
+	ref := addon.StatusMap(i.Container, i.Ref.Namespace)
 	status, err := source.Get[corev1.ConfigMap](ctx, from, ref)
 	switch {
 	case source.IsAbsent(err):

@@ -58,7 +58,7 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 		return isDiscovered(ctx, from, check.Object, object != nil)
 	}
 	if object == nil {
-		return check.State != v1.StateEquals && check.State != v1.StateSteady, nil
+		return check.State != v1.StateEquals && check.State != v1.StateSteady && check.State != v1.StateScaling, nil
 	}
 	switch check.State {
 	case v1.StateGone:
@@ -78,6 +78,8 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 		return isUnblocked(check, object, from.Now())
 	case v1.StateSteady:
 		return isSteady(ctx, from, check, object)
+	case v1.StateScaling:
+		return isScaling(ctx, from, check, object)
 	case v1.StateSwept:
 		if !slices.Contains(SpecFinalizers(object), string(corev1.FinalizerKubernetes)) {
 			return true, nil

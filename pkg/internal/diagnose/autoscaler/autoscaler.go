@@ -164,7 +164,7 @@ func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash) {
 	if !verdict.IsMismatch() {
 		return
 	}
-	finding := verdict.Finding(r.Ref, r.Meta, r.Commands)
+	finding := verdict.Finding(ctx, addon.Installed{Owner: r.Owner, RBAC: r.RBAC, Commands: r.Commands})
 	if missing := log.Of(logscan.APIMissing); len(missing) > 0 {
 		finding.Severity, finding.Workload, finding.Affected = v1.SeverityCritical, &r.Ref, []v1.ObjectRef{source.Pods.Ref(crash.Pod)}
 		finding.Evidence = append(finding.Evidence, "it crashes, and its log has: "+missing[0].Text)

@@ -108,7 +108,7 @@ func (a *analysis) outOfStep(ctx context.Context, wanted string, lifetime addon.
 	}
 	why.remedy = a.edit(remedyChangeImage, "run a version that fits the cluster", "Use a release of it that is made for "+release+".")
 	if version, isKnown := a.version(ctx); isKnown && version.IsMismatch() && (why.code == v1.CodeCrashClientTooNew) == (version.Fit == addon.TooNew) {
-		cause := version.Finding(a.owner.Ref, a.owner.Meta, a.Commands)
+		cause := version.Finding(ctx, addon.Installed{Owner: a.owner, RBAC: a.RBAC, Commands: a.Commands})
 		why.cause = &cause
 	}
 	return why

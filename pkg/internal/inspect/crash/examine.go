@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
+
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -94,7 +96,7 @@ func (a *analysis) unexplained(ctx context.Context) verdict {
 			step = v1.ManualStep{Text: "Read its state and its events.", Command: a.Commands.On("describe", source.Pods.Ref(a.pod))}
 		}
 		if version, isKnown := a.version(ctx); isKnown && version.IsUnsupported() {
-			cause := version.Finding(a.owner.Ref, a.owner.Meta, a.Commands)
+			cause := version.Finding(ctx, addon.Installed{Owner: a.owner, RBAC: a.RBAC, Commands: a.Commands})
 			why.cause, why.clause = &cause, "no error explains it, but its version does not fit"
 		}
 	}
