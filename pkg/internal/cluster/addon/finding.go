@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/managedby"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"

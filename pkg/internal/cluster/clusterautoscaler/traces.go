@@ -2,7 +2,6 @@ package clusterautoscaler
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"io"
 	"maps"
@@ -11,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
-
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
@@ -71,6 +69,8 @@ type Traces struct {
 	Removals []*corev1.Event
 	// Logged are the lines of its log about the same, by instance. ReadLog fills them.
 	Logged map[string]string
+	// marked are the instances that its log says it meant to remove. It spares those of a group at its minimum.
+	marked map[string]bool
 }
 
 // Traces reads its status, which it may not have written, and its events.
@@ -94,7 +94,7 @@ func (i *Installation) Traces(ctx context.Context, from source.Source, index *ev
 
 // ReadLog adds what the running pods have logged. A log is long, so this is for when there is a suspicion.
 func (t *Traces) ReadLog(ctx context.Context, from source.Source, gaps *source.Gaps, of *Installation) {
-	t.Logged = map[string]string{}
+	t.Logged, t.marked = map[string]string{}, map[string]bool{}
 	for _, pod := range of.Pods {
 		if !workload.IsReady(pod) {
 			continue
@@ -109,22 +109,51 @@ func (t *Traces) ReadLog(ctx context.Context, from source.Source, gaps *source.G
 	}
 }
 
+// kept is the most groups, and the most instances, that are taken from a log.
+const kept = 1000
+
 func (t *Traces) scan(log io.Reader) error {
-	const kept = 1000
+	// Older releases log nothing after a removal that worked, and a warning at once after one that did not.
+	tried := ""
 	for lines := bufio.NewReader(log); ; {
-		line, _, err := lines.ReadLine() // a long line comes in pieces, and is none of these
+		piece, _, err := lines.ReadLine() // a long line comes in pieces, and is none of these
 		if err == io.EOF {
+			t.noteRemoval(tried)
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if _, name, isIt := bytes.Cut(line, []byte("] Registering ASG ")); isIt && len(t.Groups) < kept && !t.Lists(string(name)) {
-			t.Groups = append(t.Groups, GroupStatus{Name: string(name)})
+		line := string(piece)
+		if tried != "" && (strings.Contains(line, "] Failed to ") || strings.Contains(line, "] No node group ")) &&
+			strings.Contains(line, aws.InstanceIn(tried)) {
+			tried = ""
 		}
-		isRemoval := bytes.Contains(line, []byte("] Removing unregistered node ")) || bytes.Contains(line, []byte("] Marking unregistered node "))
-		if isRemoval && len(t.Logged) < kept {
-			t.Logged[aws.InstanceIn(string(line))] = text.Clip(string(line))
+		if _, name, isIt := strings.Cut(line, "] Registering ASG "); isIt && len(t.Groups) < kept && !t.Lists(name) {
+			t.Groups = append(t.Groups, GroupStatus{Name: name})
 		}
+		switch {
+		case strings.Contains(line, "] Removing unregistered node "):
+			t.noteRemoval(tried)
+			tried = line
+			t.noteMark(line)
+		case strings.Contains(line, "] Marking unregistered node "):
+			t.noteMark(line)
+		case strings.Contains(line, "] Terminating EC2 instance: ") && t.marked[aws.InstanceIn(line)],
+			strings.Contains(line, " Removed unregistered node "):
+			t.noteRemoval(line)
+		}
+	}
+}
+
+func (t *Traces) noteMark(line string) {
+	if instance := aws.InstanceIn(line); instance != "" && len(t.marked) < kept {
+		t.marked[instance] = true
+	}
+}
+
+func (t *Traces) noteRemoval(line string) {
+	if instance := aws.InstanceIn(line); instance != "" && len(t.Logged) < kept {
+		t.Logged[instance] = text.Clip(line)
 	}
 }
 
@@ -133,7 +162,7 @@ func (t Traces) Lists(group string) bool {
 	return slices.ContainsFunc(t.Groups, func(status GroupStatus) bool { return status.Name == group })
 }
 
-// Removed lists the instances that it took for unregistered.
+// Removed lists the instances that it terminated as unregistered.
 func (t Traces) Removed() (instances []string) {
 	for _, event := range t.Removals {
 		instances = append(instances, aws.InstanceIn(event.Message))
@@ -141,4 +170,10 @@ func (t Traces) Removed() (instances []string) {
 	instances = slices.AppendSeq(instances, maps.Keys(t.Logged))
 	slices.Sort(instances)
 	return slices.DeleteFunc(slices.Compact(instances), func(instance string) bool { return instance == "" })
+}
+
+// Marked lists the instances that it took for unregistered, and is not seen to have removed.
+func (t Traces) Marked() []string {
+	removed := t.Removed()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.marked)), func(instance string) bool { return slices.Contains(removed, instance) })
 }

@@ -95,6 +95,9 @@ func removals(traces clusterautoscaler.Traces) (lines []string) {
 	if removed := traces.Removed(); len(removed) > 0 {
 		lines = append(lines, "it has removed as unregistered: "+text.Some(removed))
 	}
+	if marked := traces.Marked(); len(marked) > 0 {
+		lines = append(lines, "it has marked for removal, and is not seen to have removed: "+text.Some(marked))
+	}
 	return lines
 }
 
@@ -104,6 +107,11 @@ func (d *diagnoser) trespasses(traces clusterautoscaler.Traces) (lines []string)
 		for _, instance := range traces.Removed() {
 			if node := neighbour.Nodes.ByInstance[instance]; node != "" {
 				lines = append(lines, fmt.Sprintf("it removed instance %s, which is node %s of context %s", instance, node, neighbour.Name))
+			}
+		}
+		for _, instance := range traces.Marked() {
+			if node := neighbour.Nodes.ByInstance[instance]; node != "" {
+				lines = append(lines, fmt.Sprintf("it marked instance %s for removal, which is node %s of context %s", instance, node, neighbour.Name))
 			}
 		}
 		for _, theirs := range neighbour.Autoscalers {

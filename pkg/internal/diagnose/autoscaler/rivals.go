@@ -79,6 +79,11 @@ func (d *diagnoser) proofAgainst(ctx context.Context, theirs clusterautoscaler.T
 			lines = append(lines, fmt.Sprintf("it removed instance %s, which is node %s here", instance, node))
 		}
 	}
+	for _, instance := range theirs.Marked() {
+		if node := d.Cluster.Nodes(ctx).ByInstance[instance]; node != "" {
+			lines = append(lines, fmt.Sprintf("it marked instance %s for removal, which is node %s here", instance, node))
+		}
+	}
 	return lines
 }
 

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
-
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
