@@ -94,12 +94,18 @@ func TestAutoscaler_ANewVersionThatCrashesIsNoRepair(t *testing.T) {
 
 func TestAutoscaler_ANewVersionThatIsReadyWithoutItsPermissionsIsNoRepair(t *testing.T) {
 	s := newSite(t).authorize()
+	s.addGroup("workers", 0, enabled, prodTag)
 	s.program = standin.Autoscaler(t.Context(), s.client, s.namespace, nil)
+	role := standin.AutoscalerRole(s.namespace, "scaler")
+	s.create(strings.Replace(role[0], "csidrivers, ", "", 1), role[1])
 	s.install("v1.20.3", scoped)
-	s.fix(v1.OutcomeRefused, "autoscaler --apply --yes").says("csistoragecapacities")
+	s.fix(v1.OutcomeRefused, "autoscaler --apply --yes").says("lists and watches csidrivers")
 	s.wrote()
 	s.fix(v1.OutcomeIncomplete, "autoscaler --remedy match-version --apply --yes --timeout 6s")
 	s.runs("v1.21.3", scoped)
+	s.fix(v1.OutcomeProblems, "autoscaler").finds(v1.CodeAutoscalerLacksRBAC).rates(v1.Proven).says("may not list csidrivers").follow("grant-permission")
+	s.restartContainer() // the stand-in tries only when it starts
+	s.fix(v1.OutcomeHealthy, "autoscaler --aws --cluster-name prod")
 }
 
 func TestAutoscaler_IRSA_ARoleThatTrustsAnotherServiceAccount(t *testing.T) {

@@ -12,12 +12,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// AutoscalerRole is the part of its chart's RBAC that differs between the autoscaler's releases.
+// AutoscalerRole lets an account watch what any release of the autoscaler does.
 func AutoscalerRole(namespace, account string) []string {
 	const start = "{apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: %s-%s}, "
 	return []string{
-		fmt.Sprintf(start+`kind: ClusterRole, rules: [{apiGroups: [""], resources: [namespaces], verbs: [list, watch]},
-  {apiGroups: [storage.k8s.io], resources: [csidrivers, csistoragecapacities, volumeattachments], verbs: [list, watch]},
+		fmt.Sprintf(start+`kind: ClusterRole, rules: [{apiGroups: [""], verbs: [list, watch],
+    resources: [namespaces, nodes, pods, services, replicationcontrollers, persistentvolumeclaims, persistentvolumes]},
+  {apiGroups: [apps, batch, policy], resources: [daemonsets, replicasets, statefulsets, jobs, poddisruptionbudgets], verbs: [list, watch]},
+  {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csistoragecapacities, volumeattachments], verbs: [list, watch]},
   {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}]}`, namespace, account),
 		fmt.Sprintf(start+`kind: ClusterRoleBinding, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[1]s-%[2]s},
   subjects: [{kind: ServiceAccount, namespace: %[1]s, name: %[2]s}]}`, namespace, account),

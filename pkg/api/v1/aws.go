@@ -35,6 +35,7 @@ const (
 	CodeAutoscalerRival          Code = "autoscaler-rival"
 	CodeAutoscalerUnregistered   Code = "autoscaler-unregistered"
 	CodeAutoscalerLacksActions   Code = "autoscaler-lacks-actions"
+	CodeAutoscalerLacksRBAC      Code = "autoscaler-lacks-rbac"
 )
 
 // Further reasons for a gap.

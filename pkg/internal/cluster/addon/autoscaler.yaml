@@ -6,6 +6,11 @@
 #   source         the tag in kubernetes/autoscaler. Flags are in cluster-autoscaler/main.go
 #                  or config/flags/flags.go, and types in the AWS examples' ClusterRole or in the informers.
 
+- minor: 16
+  source: cluster-autoscaler-1.16.7
+  watches: [nodes, pods, services, replicationcontrollers, persistentvolumeclaims, persistentvolumes, poddisruptionbudgets.policy,
+    daemonsets.apps, replicasets.apps, statefulsets.apps, jobs.batch, storageclasses.storage.k8s.io]
+
 - minor: 17
   source: cluster-autoscaler-1.17.4
   adds: [clusterapi-cloud-config-authoritative]

@@ -151,21 +151,30 @@ func (v Verdict) flagSteps(target release) (steps []v1.ManualStep) {
 	return steps
 }
 
-func permissionSteps(ctx context.Context, in Installed, target release) []v1.ManualStep {
-	account := rbac.Account{Namespace: in.Ref.Namespace, Name: cmp.Or(in.Template.Spec.ServiceAccountName, "default")}
-	var wanted []source.Permission
-	for _, row := range changes() {
-		if row.Minor > target.version().Minor() {
+// AutoscalerWatches are the permissions without which this release never fills its caches.
+func AutoscalerWatches(minor uint, user string) []source.Permission {
+	return watchesIn(changes(), minor, user)
+}
+
+func watchesIn(rows []change, minor uint, user string) (wanted []source.Permission) {
+	for _, row := range rows {
+		if row.Minor > minor {
 			continue
 		}
 		for _, watched := range row.Watches {
 			resource, group, _ := strings.Cut(watched, ".")
 			for _, verb := range []string{"list", "watch"} {
-				wanted = append(wanted, source.Permission{User: account.User(), Verb: verb, Group: group, Resource: resource})
+				wanted = append(wanted, source.Permission{User: user, Verb: verb, Group: group, Resource: resource})
 			}
 		}
 	}
-	lacking, confidence := in.RBAC.Lacking(ctx, wanted)
+	return wanted
+}
+
+func permissionSteps(ctx context.Context, in Installed, target release) []v1.ManualStep {
+	account := rbac.Account{Namespace: in.Ref.Namespace, Name: cmp.Or(in.Template.Spec.ServiceAccountName, "default")}
+	// The first row is what every release needs, so a new tag changes nothing about it.
+	lacking, confidence := in.RBAC.Lacking(ctx, watchesIn(changes()[1:], target.version().Minor(), account.User()))
 	if len(lacking) == 0 {
 		return nil
 	}

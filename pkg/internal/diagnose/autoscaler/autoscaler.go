@@ -33,9 +33,10 @@ var Definition = &diagnosis.Definition{
 	Symptom:     "cluster-autoscaler crashes, or removes another cluster's nodes",
 	Short:       "Check cluster-autoscaler's version, discovery and credentials",
 	Long: `Finds cluster-autoscaler wherever it runs, and checks its version against the
-cluster's. On AWS it also checks which groups its flags take, whether any belong to
-another cluster, its credentials, and its role's permissions. AWS is read with --aws
-or from saved output, and is never changed: the plugin prints the command for that.`,
+cluster's, and that it has got past its start. On AWS it also checks which groups its
+flags take, whether any belong to another cluster, its credentials, and its role's
+permissions. AWS is read with --aws or from saved output, and is never changed: the
+plugin prints the command for that.`,
 	Example: `  # Why does it crash?
   kubectl fix autoscaler --aws
 
@@ -108,7 +109,11 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (result diagnosis.Result,
 
 func (r *review) run(ctx context.Context) error {
 	crash := r.Crash(ctx, r.Pods)
-	r.checkVersion(ctx, crash)
+	var stalled *stall
+	if crash == nil {
+		stalled = r.findStall(ctx)
+	}
+	r.checkVersion(ctx, crash, stalled)
 	if index := slices.IndexFunc(r.managed, func(own clusterautoscaler.Traced) bool { return own.Installation == r.Installation }); index >= 0 {
 		chains, err := r.Check(ctx, []podrole.Subject{{
 			Namespace: r.Ref.Namespace, Account: podrole.AccountOf(&r.Template.Spec), IsAsked: true, MayUseOthers: true, Pods: r.podsOfAccount(),
@@ -125,8 +130,9 @@ func (r *review) run(ctx context.Context) error {
 		r.checkDiscovery(ctx, own, groups)
 		r.checkPermissions(ctx, chains[0], groups, own.Place.Region)
 	} else {
-		r.notes = append(r.notes, text.Place(r.Ref)+" is not on AWS, so only its version and its pods were checked.")
+		r.notes = append(r.notes, text.Place(r.Ref)+" is not on AWS, so only its version, its pods and its status were checked.")
 	}
+	r.checkStall(ctx, stalled)
 	r.checkHealth(crash)
 	return nil
 }
@@ -142,12 +148,15 @@ func (r *review) report(topic string, finding v1.Finding) {
 	r.findings = append(r.findings, finding)
 }
 
-func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash) {
+func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash, stalled *stall) {
 	var log logscan.Summary
-	if crash != nil {
-		if running, _ := workload.ContainerOf(&crash.Pod.Spec, r.Container.Name); running.Image == r.Container.Image {
-			log = crash.Log
-		}
+	var pod *corev1.Pod
+	var symptom string
+	switch {
+	case crash != nil && r.hasTemplateImage(crash.Pod):
+		log, pod, symptom = crash.Log, crash.Pod, "it crashes"
+	case stalled != nil && r.hasTemplateImage(stalled.pod):
+		log, pod, symptom = stalled.log, stalled.pod, stalled.String()
 	}
 	var server uint
 	if types, err := r.Source.Types(ctx); !r.Gaps.Add("the cluster's version", err) {
@@ -166,22 +175,31 @@ func (r *review) checkVersion(ctx context.Context, crash *podrole.Crash) {
 	}
 	finding := verdict.Finding(ctx, addon.Installed{Owner: r.Owner, RBAC: r.RBAC, Commands: r.Commands})
 	if missing := log.Of(logscan.APIMissing); len(missing) > 0 {
-		finding.Severity, finding.Workload, finding.Affected = v1.SeverityCritical, &r.Ref, []v1.ObjectRef{source.Pods.Ref(crash.Pod)}
-		finding.Evidence = append(finding.Evidence, "it crashes, and its log has: "+missing[0].Text)
+		finding.Severity, finding.Workload, finding.Affected = v1.SeverityCritical, &r.Ref, []v1.ObjectRef{source.Pods.Ref(pod)}
+		finding.Evidence = append(finding.Evidence, symptom+", and its log has: "+missing[0].Text)
 	}
 	r.findings = append(r.findings, finding)
 }
 
+func (r *review) hasTemplateImage(pod *corev1.Pod) bool {
+	running, _ := workload.ContainerOf(&pod.Spec, r.Container.Name)
+	return running.Image == r.Container.Image
+}
+
+// isExplained reports whether a finding so far keeps the autoscaler from running.
+func (r *review) isExplained() bool {
+	return slices.ContainsFunc(r.findings, func(finding v1.Finding) bool { return finding.Workload != nil })
+}
+
 // checkHealth reports what no other finding accounts for.
 func (r *review) checkHealth(crash *podrole.Crash) {
-	isExplained := slices.ContainsFunc(r.findings, func(finding v1.Finding) bool { return finding.Workload != nil })
 	switch {
 	case r.IsStopped:
 		start := workload.Start(remedyStart, workload.Workload{Ref: r.Ref, ManagedBy: managedby.Of(r.Meta)})
 		r.report("health", v1.Finding{
 			Code: v1.CodeAutoscalerStopped, Summary: "is scaled to zero", Remedies: []v1.Remedy{start}, Verify: []v1.Check{verify.Steady(r.Ref, settling)},
 		})
-	case crash != nil && !isExplained:
+	case crash != nil && !r.isExplained():
 		r.crashes(crash)
 	case crash == nil && r.HasPods:
 		if why := r.whyNotRunning(); why != "" {

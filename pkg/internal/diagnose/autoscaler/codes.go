@@ -3,6 +3,7 @@ package autoscaler
 import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/podrole"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 )
@@ -83,6 +84,12 @@ var codes = model.Codes{
 		Breaks:   model.Setup,
 	},
 	{
+		Name:     v1.CodeAutoscalerLacksRBAC,
+		Meaning:  "The autoscaler is Ready but does not scale, because its service account lacks an RBAC rule.",
+		Remedies: []model.Offer{model.ByHand(rbac.RemedyGrant, "grant that rule")},
+		Breaks:   model.Setup,
+	},
+	{
 		Name:     v1.CodeAutoscalerStopped,
 		Meaning:  "The autoscaler is scaled to zero.",
 		Remedies: []model.Offer{model.IfNamed(remedyStart)},
@@ -103,8 +110,8 @@ var codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeAutoscalerUnexplained,
-		Meaning:  "The autoscaler crashes or is not Ready, and these checks do not show why.",
-		Remedies: []model.Offer{model.ByHand(podrole.RemedyInvestigate, "run kubectl fix crashloop on it")},
+		Meaning:  "The autoscaler crashes, is not Ready or stays at Initializing, and these checks do not show why.",
+		Remedies: []model.Offer{model.ByHand(podrole.RemedyInvestigate, "run kubectl fix crashloop on it, or read its log")},
 		Traits:   model.Unexplained,
 		RestsOn:  []model.Need{model.Running, model.Machine},
 	},
