@@ -40,8 +40,10 @@ type endpoint struct {
 	calls     map[string]int
 	// clusters has each EKS cluster's issuer, and associations each NAMESPACE/ACCOUNT's role.
 	clusters, associations map[string]string
-	activities             []activity
-	trail                  []trailEvent
+	// associationFields are added to each association.
+	associationFields map[string]any
+	activities        []activity
+	trail             []trailEvent
 }
 
 type activity struct {
@@ -102,7 +104,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case scope[1] == pluginKey && e.refuses(w, action, form.Has("Action")):
 		case action == "autoscaling:DescribeScalingActivities":
-			e.describeActivities(w, form)
+			e.describeActivities(w, form, r.UserAgent())
 		case action == "cloudtrail:LookupEvents":
 			e.lookUpEvents(w, body)
 		case scope[2] == "eks":
@@ -162,7 +164,7 @@ func page[T any](all []T, token string) (items []T, next *string) {
 	return append([]T{}, all[start:end]...), next
 }
 
-func (e *endpoint) describeActivities(w http.ResponseWriter, form url.Values) {
+func (e *endpoint) describeActivities(w http.ResponseWriter, form url.Values, userAgent string) {
 	if most, _ := strconv.Atoi(form.Get("MaxRecords")); most > 100 {
 		fail(w, true, http.StatusBadRequest, "ValidationError", "MaxRecords is at most 100")
 		return
@@ -173,8 +175,27 @@ func (e *endpoint) describeActivities(w http.ResponseWriter, form url.Values) {
 		Activities []activity `xml:"DescribeScalingActivitiesResult>Activities>member"`
 		NextToken  *string    `xml:"DescribeScalingActivitiesResult>NextToken"`
 	}
-	response.Activities, response.NextToken = page(e.activities, form.Get("NextToken"))
+	// Stricter than AWS, so that a reader which would page through the whole account fails.
+	from, fromErr := time.Parse(time.RFC3339, filterValue(form, "StartTimeLowerBound"))
+	until, untilErr := time.Parse(time.RFC3339, filterValue(form, "StartTimeUpperBound"))
+	if strings.Contains(userAgent, "aws-sdk-go") && (fromErr != nil || untilErr != nil) {
+		fail(w, true, http.StatusBadRequest, "ValidationError", "give both bounds of the start time")
+		return
+	}
+	matching := slices.DeleteFunc(slices.Clone(e.activities), func(a activity) bool {
+		return a.StartTime.Before(from) || (untilErr == nil && a.StartTime.After(until))
+	})
+	response.Activities, response.NextToken = page(matching, form.Get("NextToken"))
 	_ = xml.NewEncoder(w).Encode(response)
+}
+
+func filterValue(form url.Values, name string) string {
+	for key := range form {
+		if filter, isName := strings.CutSuffix(key, ".Name"); isName && form.Get(key) == name {
+			return form.Get(filter + ".Values.member.1")
+		}
+	}
+	return ""
 }
 
 func (e *endpoint) lookUpEvents(w http.ResponseWriter, body []byte) {
@@ -219,7 +240,9 @@ func (e *endpoint) serveEKS(w http.ResponseWriter, r *http.Request, action strin
 		}
 	default:
 		namespace, account, _ := strings.Cut(path[4], ".")
-		answer = object{"association": object{"clusterName": path[2], "namespace": namespace, "serviceAccount": account, "roleArn": e.associations[namespace+"/"+account]}}
+		association := object{"clusterName": path[2], "namespace": namespace, "serviceAccount": account, "roleArn": e.associations[namespace+"/"+account]}
+		maps.Copy(association, e.associationFields)
+		answer = object{"association": association}
 	}
 	_ = json.NewEncoder(w).Encode(answer)
 }

@@ -244,6 +244,14 @@ func TestIRSA_PodIdentity(t *testing.T) {
 	s.fix(v1.OutcomeHealthy, "irsa deploy/web --aws").says("[ok] association", "[ok] agent", "[ok] trust")
 	s.fix(v1.OutcomeInconclusive, "irsa deploy/web --cluster-name prod").fillGaps()
 	s.fix(v1.OutcomeInconclusive, "irsa deploy/web --from saved").says("[ok] association", "[unknown] role")
+
+	target := s.addRole("target", s.trusting("other"))
+	s.change(func() { s.associationFields = map[string]any{"targetRoleArn": target} })
+	s.fix(v1.OutcomeProblems, "irsa deploy/web --aws").finds(v1.CodeIRSANotTrusted).says("role target does not trust").follow("edit-trust")
+	s.fix(v1.OutcomeHealthy, "irsa deploy/web --aws").says("[ok] target-trust")
+	s.change(func() { s.associationFields = map[string]any{"disableSessionTags": true} })
+	s.fix(v1.OutcomeProblems, "irsa deploy/web --aws").finds(v1.CodeIRSANotTrusted).says("--no-disable-session-tags")
+
 	s.change(func() { clear(s.associations) })
 	s.fix(v1.OutcomeProblems, "irsa deploy/web --aws").finds(v1.CodePodIdentityUnassigned)
 }

@@ -3,20 +3,22 @@ package v1
 // Findings about the chain from a pod to its AWS role.
 const (
 	// CodeIRSAChain is an info finding: the checklist of a chain with no broken link.
-	CodeIRSAChain             Code = "irsa-chain"
-	CodeIRSAAccountMissing    Code = "irsa-account-missing"
-	CodeIRSANoRole            Code = "irsa-no-role"
-	CodeIRSAAnnotationWrong   Code = "irsa-annotation-wrong"
-	CodeIRSAPodsPredate       Code = "irsa-pods-predate"
-	CodeIRSANotInjected       Code = "irsa-not-injected"
-	CodeIRSAShadowed          Code = "irsa-shadowed"
-	CodeIRSARoleMissing       Code = "irsa-role-missing"
-	CodeIRSAProviderMissing   Code = "irsa-provider-missing"
-	CodeIRSAAudienceWrong     Code = "irsa-audience-wrong"
-	CodeIRSANotTrusted        Code = "irsa-not-trusted"
-	CodeIRSAStillDenied       Code = "irsa-still-denied"
-	CodePodIdentityAgentGone  Code = "pod-identity-agent-gone"
-	CodePodIdentityUnassigned Code = "pod-identity-unassigned"
+	CodeIRSAChain               Code = "irsa-chain"
+	CodeIRSAAccountMissing      Code = "irsa-account-missing"
+	CodeIRSANoRole              Code = "irsa-no-role"
+	CodeIRSAAnnotationWrong     Code = "irsa-annotation-wrong"
+	CodeIRSAPodsPredate         Code = "irsa-pods-predate"
+	CodeIRSANotInjected         Code = "irsa-not-injected"
+	CodeIRSAShadowed            Code = "irsa-shadowed"
+	CodeIRSARoleMissing         Code = "irsa-role-missing"
+	CodeIRSAProviderMissing     Code = "irsa-provider-missing"
+	CodeIRSAAudienceWrong       Code = "irsa-audience-wrong"
+	CodeIRSANotTrusted          Code = "irsa-not-trusted"
+	CodeIRSAStillDenied         Code = "irsa-still-denied"
+	CodePodIdentityAgentGone    Code = "pod-identity-agent-gone"
+	CodePodIdentityUnassigned   Code = "pod-identity-unassigned"
+	CodePodIdentityWrongNode    Code = "pod-identity-wrong-node"
+	CodePodIdentityTargetDenied Code = "pod-identity-target-denied"
 )
 
 // Findings about cluster-autoscaler.

@@ -67,6 +67,12 @@ func awsStories() []awsStory {
 	drained := func(user string) []string {
 		return []string{awsNode, web, request(610, user, "create", "pods/web/eviction", 201, "")}
 	}
+	stop := func(second int) string {
+		return strings.ReplaceAll(terminate(second, "arn: '"+alice+"'", ""), "TerminateInstances", "StopInstances")
+	}
+	several := func(instances string) string {
+		return call(600, "TerminateInstanceInAutoScalingGroup", "arn: '"+alice+"'", "requestParameters: {autoScalingGroupName: jobs, instanceIds: "+instances+"}")
+	}
 	return []awsStory{
 		{"Spot", lost, []string{spot}, "spot-interruption proven", "took back"},
 		{"Spot, in CloudTrail", lost, []string{dead, call(600, "BidEvictedEvent", "", "serviceEventDetails: {instanceIdSet: ["+instance+"]}")}, "spot-interruption proven", "BidEvictedEvent"},
@@ -77,6 +83,10 @@ func awsStories() []awsStory {
 		{"a health check after the node hung", []string{awsNode, web, silent, strandedAt(640, "web/u1"), onNode(990, "DeletingNode", "")}, []string{activity(900, instance, check)},
 			"node-lost proven", "Only after that, group jobs replaced"},
 		{"a person", lost, []string{dead, terminate(600, "arn: '"+alice+"'", "")}, "instance-terminated proven " + alice, "TerminateInstances"},
+		{"a person who stopped it", lost, []string{dead, stop(600)}, "instance-terminated proven " + alice, "stopped the instance"},
+		{"a stop on another day", lost, []string{dead, stop(-90000)}, "instance-terminated proven", "not by its group"},
+		{"one call for several instances", lost, []string{activity(600, instance, byUser), several("[" + another + ", " + instance + "]")}, "instance-terminated proven " + alice, ""},
+		{"one call for other instances", lost, []string{activity(600, instance, byUser), several("[" + another + "]")}, "instance-terminated proven", "no record of that call"},
 		{"a person who was refused", lost, []string{dead, terminate(600, "arn: '"+alice+"'", "errorCode: Client.UnauthorizedOperation")}, "instance-terminated proven", "not by its group"},
 		{"a request, without CloudTrail", lost, []string{activity(600, instance, byUser)}, "instance-terminated proven", "cloudtrail lookup-events"},
 		{"an autoscaler, without the cluster", lost, []string{activity(600, instance, byUser), asWorkload}, "instance-terminated proven " + scaler, "oidc.example.com/id/B"},

@@ -56,7 +56,7 @@ func wordsOf(container corev1.Container) []string {
 // flagsOf has each flag's last value, under its name without dashes.
 func flagsOf(container corev1.Container) map[string]string {
 	flags := map[string]string{}
-	for _, flag := range cmdline.Flags(wordsOf(container)) {
+	for _, flag := range cmdline.Flags(append(wordsOf(container), "")) { // the last flag may take no value
 		flags[strings.TrimLeft(flag.Name, "-")] = flag.Value
 	}
 	return flags

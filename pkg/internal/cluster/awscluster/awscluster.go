@@ -36,6 +36,8 @@ type Cluster struct {
 type Nodes struct {
 	// ByInstance has each Node's name under its instance's ID.
 	ByInstance map[string]string
+	// Agentless has "Fargate" or "Windows" under the name of each Node on which the Pod Identity agent cannot run.
+	Agentless map[string]string
 	// Region is empty unless all agree.
 	Region string
 	// ClusterNames are from eksctl's label.
@@ -46,11 +48,16 @@ type Nodes struct {
 // Nodes reads them.
 func (c *Cluster) Nodes(ctx context.Context) Nodes {
 	return c.nodes.Get(func() Nodes {
-		found := Nodes{ByInstance: map[string]string{}}
+		found := Nodes{ByInstance: map[string]string{}, Agentless: map[string]string{}}
 		regions, names := sets.New[string](), sets.New[string]()
 		err := source.Each(ctx, c.From, source.Query{Type: source.Nodes}, func(node *corev1.Node) {
 			if instance := aws.InstanceIn(node.Spec.ProviderID); instance != "" {
 				found.ByInstance[instance] = node.Name
+			}
+			if node.Labels["eks.amazonaws.com/compute-type"] == "fargate" {
+				found.Agentless[node.Name] = "Fargate"
+			} else if node.Labels[corev1.LabelOSStable] == string(corev1.Windows) {
+				found.Agentless[node.Name] = "Windows"
 			}
 			regions.Insert(aws.RegionOf(node.Spec.ProviderID))
 			names.Insert(node.Labels["alpha.eksctl.io/cluster-name"])

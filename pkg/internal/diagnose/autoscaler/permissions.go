@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -82,6 +81,7 @@ func (r *review) checkPermissions(ctx context.Context, chain podrole.Chain, s *s
 		if !permissions.IsKnown {
 			continue
 		}
+		permissions.Value.Session = chain.SessionPolicies[role]
 		var lacks []lack
 		for _, each := range r.needs() {
 			if logged[each.action] != "" {
@@ -170,7 +170,7 @@ func (r *review) reportLacks(role iam.ARN, permissions aws.Permissions, lacks []
 		writes.Resources, writes.Tag = []string{"*"}, s.clusterTag().Key
 	}
 	if len(reads.Actions)+len(writes.Actions) > 0 {
-		name, document := unusedName(permissions.InlineNames), iam.Granting(reads, writes)
+		name, document := permissions.UnusedName("cluster-autoscaler"), iam.Granting(reads, writes)
 		steps = append(steps, v1.ManualStep{
 			Text:    "This adds a policy to the role, in account " + role.Account + ":",
 			Command: r.AWS.Command("iam", "put-role-policy", "--role-name", shell.Value(role.Name()), "--policy-name", shell.Value(name), "--policy-document", shell.Value(document)),
@@ -178,16 +178,6 @@ func (r *review) reportLacks(role iam.ARN, permissions aws.Permissions, lacks []
 	}
 	finding.Remedies = []v1.Remedy{model.Manual(remedyGrantActions, "grant them", steps...)}
 	r.report("actions-"+role.Name(), finding)
-}
-
-// unusedName matters because put-role-policy replaces a policy of the same name.
-func unusedName(taken []string) string {
-	for n := 1; ; n++ {
-		name := "cluster-autoscaler-" + strconv.Itoa(n)
-		if !slices.ContainsFunc(taken, func(other string) bool { return strings.EqualFold(name, other) }) {
-			return name
-		}
-	}
 }
 
 // checkPodIdentityVersion knows which releases were built with an SDK that has Pod Identity.

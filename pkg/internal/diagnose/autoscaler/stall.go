@@ -19,6 +19,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/podrole"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -90,7 +91,7 @@ func (r *review) checkStall(ctx context.Context, s *stall) {
 		Summary:  "is Ready, but has not begun to scale",
 		Evidence: append([]string{s.String()}, lists.Map(s.log.Telling(), logscan.Line.String)...),
 		Remedies: []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "find out what it waits for", v1.ManualStep{
-			Text: "Read its log:", Command: r.Commands.On("logs", source.Pods.Ref(s.pod), "-c", r.Container.Name),
+			Text: "Read its log:", Command: r.Commands.On("logs", source.Pods.Ref(s.pod), "-c", shell.Value(r.Container.Name)),
 		})},
 	})
 }
@@ -109,7 +110,7 @@ func startOf(pod *corev1.Pod) time.Time {
 func (r *review) checkRBAC(ctx context.Context, s *stall) bool {
 	user := rbac.Account{Namespace: s.pod.Namespace, Name: podrole.AccountOf(&s.pod.Spec)}.User()
 	clues := lists.Filter(s.log.Of(logscan.Denied), func(clue logscan.Clue) bool { return slices.ContainsFunc(denialsIn(clue, user), blocksStart) })
-	wanted := crash.Denials(clues, user)
+	wanted := withLeaseWrites(crash.Denials(clues, user))
 	// Its log may be unreadable or rotated. With --kubeconfig, it does not act as its service account.
 	if len(wanted) == 0 && s.isInitializing && r.Version != nil && r.Flags.Value("kubeconfig", "") == "" {
 		wanted = addon.AutoscalerWatches(r.Version.Minor(), user)
@@ -138,4 +139,17 @@ func denialsIn(clue logscan.Clue, user string) []source.Permission {
 // blocksStart is false for what it scales without, such as writing events.
 func blocksStart(denied source.Permission) bool {
 	return denied.Verb == "list" || denied.Verb == "watch" || denied.Resource == "leases"
+}
+
+// withLeaseWrites adds what a program that may not read its Lease has not yet tried.
+func withLeaseWrites(denied []source.Permission) []source.Permission {
+	all := slices.Clone(denied)
+	for _, permission := range denied {
+		if permission.Resource == "leases" && permission.Verb == "get" {
+			update, create := permission, permission
+			update.Verb, create.Verb, create.Name = "update", "create", ""
+			all = append(all, update, create)
+		}
+	}
+	return all
 }

@@ -39,10 +39,10 @@ func (w wholeAccount) Role(ctx context.Context, arn iam.ARN) (aws.Role, error) {
 	return role, nil
 }
 
-func (w wholeAccount) Association(ctx context.Context, in aws.Place, of iam.Association) (iam.ARN, error) {
-	role, err := w.Reader.Association(ctx, in, of)
+func (w wholeAccount) Association(ctx context.Context, in aws.Place, of iam.Association) (aws.Association, error) {
+	found, err := w.Reader.Association(ctx, in, of)
 	if err != nil {
-		return iam.ARN{}, aws.ErrAbsent
+		return aws.Association{}, aws.ErrAbsent
 	}
-	return role, nil
+	return found, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,8 +25,8 @@ type Reader interface {
 	Permissions(ctx context.Context, role iam.ARN) (Permissions, error)
 	Groups(ctx context.Context, in Place) ([]Group, error)
 	Clusters(ctx context.Context, in Place) ([]Cluster, error)
-	// Association returns the role that EKS Pod Identity gives the account.
-	Association(ctx context.Context, in Place, of iam.Association) (iam.ARN, error)
+	// Association returns what EKS Pod Identity gives the account.
+	Association(ctx context.Context, in Place, of iam.Association) (Association, error)
 	// Activities and Terminations may return more than the span.
 	Activities(ctx context.Context, in Place, during Span) ([]Activity, error)
 	Terminations(ctx context.Context, in Place, during Span) ([]Termination, error)
@@ -81,20 +82,35 @@ type Provider struct {
 type Permissions struct {
 	Policies    []*iam.Policy
 	InlineNames []string
-	// Boundary may be nil.
-	Boundary *iam.Policy
+	// Boundary and Session limit what the policies allow. Either may be nil.
+	Boundary, Session *iam.Policy
 }
 
 // Evaluate knows nothing of an organisation's policies.
 func (p Permissions) Evaluate(request iam.Request) iam.Decision {
 	decision := iam.Evaluate(request, p.Policies...)
-	if p.Boundary == nil {
+	decision = limited(decision, request, p.Boundary, "its permissions boundary")
+	return limited(decision, request, p.Session, "the session policy of its Pod Identity association")
+}
+
+func limited(decision iam.Decision, request iam.Request, policy *iam.Policy, name string) iam.Decision {
+	if policy == nil {
 		return decision
 	}
-	if limit := iam.Evaluate(request, p.Boundary); limit.Answer == iam.Denied || limit.Answer < decision.Answer {
-		return iam.Decision{Answer: limit.Answer, IsExplicit: limit.Answer == iam.Denied, Reason: "in its permissions boundary, " + limit.Reason}
+	if limit := iam.Evaluate(request, policy); limit.Answer == iam.Denied || limit.Answer < decision.Answer {
+		return iam.Decision{Answer: limit.Answer, IsExplicit: limit.Answer == iam.Denied, Reason: "in " + name + ", " + limit.Reason}
 	}
 	return decision
+}
+
+// UnusedName is for a new inline policy: put-role-policy replaces one of the same name.
+func (p Permissions) UnusedName(prefix string) string {
+	for n := 1; ; n++ {
+		name := fmt.Sprintf("%s-%d", prefix, n)
+		if !slices.ContainsFunc(p.InlineNames, func(other string) bool { return strings.EqualFold(name, other) }) {
+			return name
+		}
+	}
 }
 
 // Group is an Auto Scaling group.

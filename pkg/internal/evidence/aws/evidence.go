@@ -123,13 +123,13 @@ func (e *Evidence) Clusters(ctx context.Context, in Place, name string) Answer[[
 }
 
 // Association is Reader.Association.
-func (e *Evidence) Association(ctx context.Context, in Place, of iam.Association) Answer[iam.ARN] {
+func (e *Evidence) Association(ctx context.Context, in Place, of iam.Association) Answer[Association] {
 	cluster := cmp.Or(of.Cluster, "CLUSTER")
 	list := e.CommandIn(in, "eks", "list-pod-identity-associations", "--cluster-name", shell.Value(cluster), "--namespace", shell.Value(of.Namespace), "--service-account", shell.Value(of.Account),
 		"--query", "associations[0].associationId", "--output", "text")
 	command := e.CommandIn(in, "eks", "describe-pod-identity-association", "--cluster-name", shell.Value(cluster)) + ` --association-id "$(` + list + `)"`
 	return ask(e, "the Pod Identity association of "+of.Namespace+"/"+of.Account, into("association-"+of.Namespace+"-"+of.Account, command),
-		func(r Reader) (iam.ARN, error) { return r.Association(ctx, in, of) })
+		func(r Reader) (Association, error) { return r.Association(ctx, in, of) })
 }
 
 // Activities is Reader.Activities.

@@ -63,16 +63,17 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 	return fmt.Errorf("%.40s is not a time with a zone, such as 2025-03-04T10:09:30Z", data)
 }
 
-// The events in CloudTrail that end instances.
+// The events in CloudTrail that end or stop instances.
 const (
 	EventTerminateInGroup = "TerminateInstanceInAutoScalingGroup"
 	EventTerminate        = "TerminateInstances"
+	EventStop             = "StopInstances"
 	EventSpotEviction     = "BidEvictedEvent"
 )
 
 // TerminationEvents lists them.
 func TerminationEvents() []string {
-	return []string{EventTerminateInGroup, EventTerminate, EventSpotEviction}
+	return []string{EventTerminateInGroup, EventTerminate, EventStop, EventSpotEviction}
 }
 
 // Termination is CloudTrail's record of an instance being ended.
@@ -104,6 +105,7 @@ func ParseTerminations(content []byte) ([]Termination, error) {
 		}
 		RequestParameters struct {
 			InstanceID                     string
+			InstanceIDs                    []string
 			ShouldDecrementDesiredCapacity bool
 			InstancesSet                   struct{ Items []Instance }
 		}
@@ -115,7 +117,7 @@ func ParseTerminations(content []byte) ([]Termination, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("a record of CloudTrail is damaged: %w", err)
 	}
-	instances := append(record.ServiceEventDetails.InstanceIDSet, record.RequestParameters.InstanceID)
+	instances := slices.Concat(record.ServiceEventDetails.InstanceIDSet, record.RequestParameters.InstanceIDs, []string{record.RequestParameters.InstanceID})
 	for _, item := range record.RequestParameters.InstancesSet.Items {
 		instances = append(instances, item.InstanceID)
 	}

@@ -42,6 +42,9 @@ const (
 
 func isMadeOf(s, runes string) bool { return s != "" && strings.Trim(s, runes) == "" }
 
+// IsRoleName reports whether this is a role's name, with or without its path.
+func IsRoleName(s string) bool { return isMadeOf(s, nameRunes+"/") && !strings.HasSuffix(s, "/") }
+
 // ParseRole takes only the ARN of a role, and otherwise says what is wrong with it.
 func ParseRole(s string) (ARN, error) {
 	a := ParseARN(s)

@@ -41,7 +41,7 @@ func (c condition) String() string {
 	return fmt.Sprintf("%s %s %s", c.operator, c.key, encode(c.values))
 }
 
-// comparison returns nil for an operator that is not about strings.
+// comparison returns nil for an operator that is not about strings or ARNs.
 func comparison(operator string) (compare func(wanted, actual string) bool, isNegated bool) {
 	switch operator {
 	case "StringEquals", "StringNotEquals":
@@ -50,8 +50,15 @@ func comparison(operator string) (compare func(wanted, actual string) bool, isNe
 		compare = strings.EqualFold
 	case "StringLike", "StringNotLike":
 		compare = isLike
+	case "ArnEquals", "ArnLike", "ArnNotEquals", "ArnNotLike":
+		compare = isLikeARN
 	}
-	return compare, strings.HasPrefix(operator, "StringNot")
+	return compare, strings.Contains(operator, "Not")
+}
+
+// isLikeARN matches the six parts one by one, so a wildcard does not reach into the next.
+func isLikeARN(pattern, arn string) bool {
+	return pattern == "*" || slices.EqualFunc(strings.SplitN(pattern, ":", 6), strings.SplitN(arn, ":", 6), isLike)
 }
 
 // parts splits an operator such as ForAnyValue:StringLikeIfExists.
@@ -78,6 +85,8 @@ func (c condition) holds(request Request) truth {
 	compare, isNegated := comparison(base)
 	switch {
 	case isPresent == maybe || compare == nil || !slices.Contains([]string{"", "ForAnyValue", "ForAllValues"}, set):
+		return maybe
+	case strings.HasPrefix(base, "Arn") && ParseARN(actual) == ARN{}:
 		return maybe
 	case isPresent == no && set == "ForAnyValue" && ifExists: // AWS documents both answers
 		return maybe

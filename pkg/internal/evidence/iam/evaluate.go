@@ -11,7 +11,9 @@ import (
 type Request struct {
 	// principalType and principal are set for a trust policy.
 	principalType, principal string
-	action                   string
+	// aliases are other ways to name the principal, such as its account.
+	aliases []string
+	action  string
 	// resource is empty if it is not known.
 	resource string
 	// context has its keys in lower case.
@@ -57,6 +59,9 @@ func Call(action string, on Resource, region string) Request {
 		return on.ARN != "" && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	}}
 }
+
+// Action is what the request asks to do.
+func (r Request) Action() string { return r.action }
 
 // Answer is IAM's.
 type Answer int
@@ -137,7 +142,8 @@ func either(listed, excepted []string, test func(string) truth) truth {
 
 func (s statement) namesPrincipal(request Request) truth {
 	switch named := s.Principal[request.principalType]; {
-	case slices.Contains(named, request.principal):
+	case slices.Contains(named, request.principal),
+		slices.ContainsFunc(request.aliases, func(alias string) bool { return slices.Contains(named, alias) }):
 		return yes
 	case slices.Contains(s.Principal["AWS"], "*") && s.Effect == "Deny":
 		return yes
@@ -225,7 +231,7 @@ func (c condition) explain(request Request) string {
 		key = key[strings.LastIndex(key, ":")+1:] // the issuer is long, and right
 	}
 	reason := fmt.Sprintf("wants %s %s %s, and it is %q", key, c.operator, encode(c.values), actual)
-	if !strings.Contains(c.operator, "Like") && strings.ContainsAny(strings.Join(c.values, ""), "*?") {
+	if !strings.Contains(c.operator, "Like") && !strings.Contains(c.operator, "Arn") && strings.ContainsAny(strings.Join(c.values, ""), "*?") {
 		reason += " (only StringLike knows wildcards)"
 	}
 	return reason

@@ -96,13 +96,13 @@ func TestStatements(t *testing.T) {
 }
 
 func TestPodIdentityNeedsBothActions(t *testing.T) {
-	caller := Association{"blue", "shop", "web"}
+	caller := Association{Cluster: "blue", Namespace: "shop", Account: "web"}
 	policy := parse(t, `{"Effect":"Allow","Principal":{"Service":"pods.eks.amazonaws.com"},"Action":"sts:AssumeRole"}`)
 	if got := policy.Trusts(caller); got.Answer != Denied || !strings.Contains(got.Reason, "sts:TagSession") {
 		t.Fatalf("got %+v", got)
 	}
 	addition, ok := policy.Admit(caller)
-	if !ok || addition.Policy.Trusts(Association{"blue", "shop", "other"}).Answer != Denied {
+	if !ok || addition.Policy.Trusts(Association{Cluster: "blue", Namespace: "shop", Account: "other"}).Answer != Denied {
 		t.Errorf("got %+v, %t", addition, ok)
 	}
 }

@@ -7,16 +7,15 @@ import (
 )
 
 const (
-	federated         = "Federated"
-	assumeWithToken   = "sts:AssumeRoleWithWebIdentity"
-	podIdentityDomain = "pods.eks.amazonaws.com"
+	federated       = "Federated"
+	assumeWithToken = "sts:AssumeRoleWithWebIdentity"
 )
 
 // Caller is somebody who wants to assume a role.
 type Caller interface {
 	// requests must all be allowed.
 	requests() []Request
-	// statement admits this caller alone.
+	// statement admits this caller alone. It is nil if nothing tells the caller from others.
 	statement() map[string]any
 }
 
@@ -51,30 +50,6 @@ func (t Token) statement() map[string]any {
 	return allowing(federated, t.Provider.String(), assumeWithToken, map[string]any{t.key("sub"): t.Subject, t.key("aud"): t.Audience})
 }
 
-// Association is a service account that EKS Pod Identity gives a role.
-type Association struct{ Cluster, Namespace, Account string }
-
-func (a Association) tags() map[string]any {
-	return map[string]any{
-		"aws:RequestTag/eks-cluster-name": a.Cluster, "aws:RequestTag/kubernetes-namespace": a.Namespace, "aws:RequestTag/kubernetes-service-account": a.Account,
-	}
-}
-
-func (a Association) requests() []Request {
-	context := map[string]string{}
-	for key, value := range a.tags() {
-		context[strings.ToLower(key)] = fmt.Sprint(value)
-	}
-	assume := Request{principalType: "Service", principal: podIdentityDomain, action: "sts:AssumeRole", context: context, isAbsent: func(string) bool { return false }}
-	tag := assume
-	tag.action = "sts:TagSession"
-	return []Request{assume, tag}
-}
-
-func (a Association) statement() map[string]any {
-	return allowing("Service", podIdentityDomain, []string{"sts:AssumeRole", "sts:TagSession"}, a.tags())
-}
-
 func allowing(principalType, principal string, action any, equals map[string]any) map[string]any {
 	return map[string]any{
 		"Effect": "Allow", "Principal": map[string]any{principalType: principal}, "Action": action, "Condition": map[string]any{"StringEquals": equals},
@@ -98,9 +73,9 @@ type Addition struct {
 }
 
 // Admit returns the smallest addition that lets the caller in, and nobody else.
-// There is none if a Deny is, or may be, in the way.
+// There is none if a Deny is, or may be, in the way, or if any addition would let others in.
 func (p *Policy) Admit(caller Caller) (Addition, bool) {
-	if strings.ContainsAny(encode(caller.statement()), "*?$") {
+	if caller.statement() == nil || strings.ContainsAny(encode(caller.statement()), "*?$") {
 		return Addition{}, false
 	}
 	tree := p.tree()

@@ -39,18 +39,18 @@ func (s *Source) Identify(ctx context.Context) (v1.Cluster, error) {
 	case code != http.StatusForbidden:
 		return cluster, fmt.Errorf("%s does not answer as a working API server: %w", cluster.Server, err)
 	}
-	cluster.Version = s.version(ctx)
+	cluster.Version = s.version(ctx).GitVersion
 	return cluster, nil
 }
 
-func (s *Source) version(ctx context.Context) string {
-	return s.gitVersion.Get(func() string {
+func (s *Source) version(ctx context.Context) version.Info {
+	return s.versionInfo.Get(func() version.Info {
 		var info version.Info
 		// No verdict rests on the version alone, so it may stay unknown.
 		_ = s.read(ctx, source.Type{}, kube.Request{Path: "/version"}, func(response *kube.Response) error {
 			return json.NewDecoder(response.Body).Decode(&info)
 		})
-		return info.GitVersion
+		return info
 	})
 }
 
@@ -77,14 +77,21 @@ func (s *Source) discover(ctx context.Context) (*source.Types, error) {
 	if err != nil && !isPartial {
 		return nil, err
 	}
-	types := &source.Types{Served: servedTypes(groups, lists), Failed: failed, Version: s.version(ctx)}
+	types := &source.Types{Served: servedTypes(groups, lists), Failed: failed, Version: s.version(ctx).GitVersion, Minor: minorOf(s.version(ctx))}
 	if _, hasCore := types.Lookup(source.Namespaces.GroupResource()); !hasCore {
 		return nil, fmt.Errorf("the core API is missing from discovery: %v", failed)
 	}
-	if parsed, err := utilversion.ParseGeneric(types.Version); err == nil {
-		types.Minor = parsed.Minor()
-	}
 	return types, nil
+}
+
+// minorOf prefers the release that the server emulates, as it serves that one's APIs.
+func minorOf(info version.Info) uint {
+	for _, written := range []string{info.EmulationMajor + "." + info.EmulationMinor, info.GitVersion} {
+		if parsed, err := utilversion.ParseGeneric(written); err == nil {
+			return parsed.Minor()
+		}
+	}
+	return 0
 }
 
 func servedTypes(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) []source.Served {

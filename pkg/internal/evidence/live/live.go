@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/version"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/kube"
@@ -31,10 +32,10 @@ const pageSize = 5000
 // Source reads one cluster. It remembers discovery and which APIs hang, so
 // each diagnosis takes a new one.
 type Source struct {
-	connection *kube.Connection
-	gate       *gate
-	discovery  memo.Value[discovered]
-	gitVersion memo.Value[string]
+	connection  *kube.Connection
+	gate        *gate
+	discovery   memo.Value[discovered]
+	versionInfo memo.Value[version.Info]
 }
 
 // New returns a source that has read nothing yet.

@@ -118,6 +118,7 @@ type Types struct {
 	// Failed holds the group versions whose types are unknown.
 	Failed map[schema.GroupVersion]error
 	// Version is the server's. If it is unknown, it is empty and Minor is 0.
+	// Minor is that of the release which it emulates, if it does.
 	Version string
 	Minor   uint
 }

@@ -78,17 +78,25 @@ type intent struct {
 	fault string
 	// isGuess means that nobody has put this role where it takes effect.
 	isGuess bool
+	// isUnknown means that the annotation is a role's name, which the webhook may or may not complete.
+	isUnknown bool
 }
 
 func (i intent) hasRole() bool { return i.role != iam.ARN{} }
+
+// mayCompose reports whether the annotation is this role's name, and the webhook may complete it to this ARN.
+func (i intent) mayCompose(written, arn string) bool {
+	role := iam.ParseARN(arn)
+	return i.fault == "" && role.Resource == "role/"+written && (i.isUnknown || i.role == role)
+}
 
 func (k *check) readAnnotation(ctx context.Context) intent {
 	if k.account == nil {
 		return intent{}
 	}
-	wanted := k.intentOfAnnotations()
+	wanted := k.intentOfAnnotations(ctx)
 	written, isAnnotated := k.account.Annotations[roleAnnotation]
-	if given := k.Scope.RoleARN; given != "" && given != written {
+	if given := k.Scope.RoleARN; given != "" && given != written && !wanted.mayCompose(written, given) {
 		fault := fmt.Sprintf("it names %s, not the role given with --role-arn", cmp.Or(written, "no role"))
 		wanted = intent{role: iam.ParseARN(given), fault: cmp.Or(wanted.fault, fault)}
 	}
@@ -110,17 +118,24 @@ func (k *check) readAnnotation(ctx context.Context) intent {
 		k.note(broken, linkAnnotation, "%s", wanted.fault)
 	case wanted.hasRole():
 		k.note(sound, linkAnnotation, "%s", wanted.role)
+	case wanted.isUnknown:
+		const doubt = "it is only a role's name, which works if the webhook has --compose-role-arn. A new pod will show that"
+		k.note(unknown, linkAnnotation, "%s", doubt)
+		k.Gaps.Note(v1.Gap{What: "the role of " + text.Place(k.ref), Reason: v1.GapUndecidable, Detail: doubt})
 	default:
 		k.note(unused, linkAnnotation, "the account has no %s", roleAnnotation)
 	}
 	return wanted
 }
 
-func (k *check) intentOfAnnotations() intent {
+func (k *check) intentOfAnnotations(ctx context.Context) intent {
 	if written := k.account.Annotations[roleAnnotation]; written != "" {
 		role, err := iam.ParseRole(written)
 		if err == nil {
 			return intent{role: role}
+		}
+		if wanted, mayWork := k.composed(ctx, written); mayWork {
+			return wanted
 		}
 		return mended(written, fmt.Sprintf("%q is not the ARN of a role: %v", text.Clip(written), err), false)
 	}
@@ -136,6 +151,30 @@ func (k *check) intentOfAnnotations() intent {
 		}
 	}
 	return intent{}
+}
+
+// composed is for a role's name without its ARN. A webhook with --compose-role-arn adds its own account, which only a pod shows.
+func (k *check) composed(ctx context.Context, name string) (wanted intent, mayWork bool) {
+	if !iam.IsRoleName(name) {
+		return intent{}, false
+	}
+	since := annotatedBy(k.account)
+	for _, pod := range k.Pods {
+		if !hasVolume(pod, injectedVolume) || pod.CreationTimestamp.Time.Before(since) {
+			continue
+		}
+		for _, container := range containersWith(&pod.Spec, envRole) {
+			injected := Env(container, envRole).Value
+			if injected == name {
+				return intent{}, false
+			}
+			if role, err := iam.ParseRole(injected); err == nil && role.Resource == "role/"+name && k.findWebhook(ctx).isInCluster {
+				return intent{role: role}, true
+			}
+		}
+	}
+	hook := k.findWebhook(ctx)
+	return intent{isUnknown: true}, hook.isInCluster || hook.presence == unreadable
 }
 
 func mended(written, fault string, isGuess bool) intent {

@@ -83,10 +83,14 @@ var Codes = model.Codes{
 		Breaks:   model.Setup,
 	},
 	{
-		Name:     v1.CodeIRSANotTrusted,
-		Meaning:  "The role's trust policy does not admit the service account.",
-		Remedies: []model.Offer{model.ByHand(remedyEditTrust, "change the trust policy"), offerEvidence},
-		Breaks:   model.Setup,
+		Name:    v1.CodeIRSANotTrusted,
+		Meaning: "The role's trust policy does not admit the service account.",
+		Remedies: []model.Offer{
+			model.ByHand(remedyEditTrust, "change the trust policy"),
+			model.ByHand(remedyEditIAM, "enable the association's session tags"),
+			offerEvidence,
+		},
+		Breaks: model.Setup,
 	},
 	{
 		Name:     v1.CodePodIdentityAgentGone,
@@ -98,6 +102,18 @@ var Codes = model.Codes{
 		Name:     v1.CodePodIdentityUnassigned,
 		Meaning:  "The pods use EKS Pod Identity, but EKS has no association for their service account.",
 		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "create the association")},
+		Breaks:   model.Setup,
+	},
+	{
+		Name:     v1.CodePodIdentityWrongNode,
+		Meaning:  "The service account uses EKS Pod Identity, but its pods are on Fargate or Windows, where the agent cannot run.",
+		Remedies: []model.Offer{model.ByHand(remedyReconfigure, "use IRSA for those pods")},
+		Breaks:   model.Setup,
+	},
+	{
+		Name:     v1.CodePodIdentityTargetDenied,
+		Meaning:  "The Pod Identity association has a target role, and the permissions of its first role do not let it assume that.",
+		Remedies: []model.Offer{model.ByHand(remedyEditIAM, "grant that")},
 		Breaks:   model.Setup,
 	},
 	{

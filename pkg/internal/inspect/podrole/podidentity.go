@@ -24,7 +24,7 @@ const agentName = "eks-pod-identity-agent"
 
 // checkPodIdentity also covers pods that have no role: only EKS knows whether they should.
 func (k *check) checkPodIdentity(ctx context.Context, pods sortedPods, wanted intent) {
-	isBare := k.account != nil && !wanted.hasRole() && wanted.fault == "" && k.IsAsked && (len(pods.roleless) > 0 || len(k.Pods) == 0)
+	isBare := k.account != nil && !wanted.hasRole() && wanted.fault == "" && !wanted.isUnknown && k.IsAsked && (len(pods.roleless) > 0 || len(k.Pods) == 0)
 	k.UsesPodIdentity = len(pods.podIdentity) > 0
 	if !k.UsesPodIdentity && !isBare {
 		return
@@ -32,17 +32,12 @@ func (k *check) checkPodIdentity(ctx context.Context, pods sortedPods, wanted in
 	caller, found := k.association(ctx)
 	if k.UsesPodIdentity {
 		k.note(sound, linkPods, "EKS Pod Identity is in %s", podNames(pods.podIdentity))
-		k.checkAgent(ctx, pods.podIdentity, caller)
+		k.checkAgent(ctx, k.checkNodes(ctx, pods.podIdentity), caller)
 	}
 	switch {
 	case found.IsKnown:
-		k.note(sound, linkAssociation, "%s", found.Value)
-		if role := k.checkRole(ctx, found.Value); role.IsKnown && caller.Cluster != "" {
-			k.checkTrust(found.Value, role.Value, caller)
-		} else if role.IsKnown {
-			k.note(unknown, linkTrust, "it cannot be judged without the cluster's name")
-			k.Gaps.Note(v1.Gap{What: "the cluster's name", Reason: v1.GapUndecidable, Detail: "give it with --cluster-name"})
-		}
+		k.checkAssociation(ctx, found.Value, caller)
+		k.checkNodes(ctx, pods.roleless)
 		k.olderThanAssociation(ctx, pods.roleless)
 	case !k.UsesPodIdentity:
 		k.roleless(ctx, pods.roleless, found.IsAbsent)
@@ -62,10 +57,10 @@ func (k *check) checkPodIdentity(ctx context.Context, pods sortedPods, wanted in
 }
 
 // association leaves no gap where no pod is known to use one.
-func (k *check) association(ctx context.Context) (iam.Association, aws.Answer[iam.ARN]) {
+func (k *check) association(ctx context.Context) (iam.Association, aws.Answer[aws.Association]) {
 	cloud, caller := k.cloud, iam.Association{Namespace: k.Namespace, Account: k.Account}
 	if !k.UsesPodIdentity && len(cloud.Readers) == 0 {
-		return caller, aws.Answer[iam.ARN]{}
+		return caller, aws.Answer[aws.Association]{}
 	}
 	if !k.UsesPodIdentity {
 		cloud = cloud.Evidence(&source.Gaps{})
@@ -105,7 +100,32 @@ func (k *check) olderThanAssociation(ctx context.Context, pods []*corev1.Pod) {
 	}
 }
 
+// checkNodes reports the pods that are where the agent cannot run, and returns the others.
+func (k *check) checkNodes(ctx context.Context, pods []*corev1.Pod) (others []*corev1.Pod) {
+	agentless := func(pod *corev1.Pod) string { return k.Cluster.Nodes(ctx).Agentless[pod.Spec.NodeName] }
+	for _, alike := range lists.Group(pods, agentless) {
+		kind := agentless(alike[0])
+		if kind == "" {
+			others = alike
+			continue
+		}
+		k.note(broken, linkAgent, "it cannot run on %s, which runs %s", kind, podNames(alike))
+		k.report(linkAgent, v1.Finding{
+			Code: v1.CodePodIdentityWrongNode, Severity: v1.SeverityCritical, Affected: lists.Map(alike, podRef),
+			Summary: fmt.Sprintf("%s has pods on %s, where EKS Pod Identity does not work", text.Place(k.ref), kind),
+			Remedies: []v1.Remedy{model.Manual(remedyReconfigure, "use IRSA for these pods", v1.ManualStep{
+				Text: "Pod Identity works only on Linux nodes in EC2, and it comes before IRSA. " +
+					"Give these pods a service account that has the annotation " + roleAnnotation + " and no association.",
+			})},
+		}, kind)
+	}
+	return others
+}
+
 func (k *check) checkAgent(ctx context.Context, pods []*corev1.Pod, caller iam.Association) {
+	if len(pods) == 0 {
+		return
+	}
 	switch k.agent.Get(func() presence { return k.findAgent(ctx) }) {
 	case present:
 		k.note(sound, linkAgent, "%s is installed", agentName)

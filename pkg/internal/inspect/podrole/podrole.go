@@ -32,7 +32,7 @@ type Checker struct {
 	Cluster *awscluster.Cluster
 
 	cloud    *aws.Evidence
-	webhook  memo.Value[presence]
+	webhook  memo.Value[identityWebhook]
 	agent    memo.Value[presence]
 	keys     memo.Map[v1.ObjectRef, []string]
 	lastLogs memo.Map[source.LogQuery, logscan.Summary]
@@ -66,6 +66,8 @@ type Chain struct {
 	Findings []v1.Finding
 	// Roles are those that the pods have, or should have, and that are not known to be missing.
 	Roles []iam.ARN
+	// SessionPolicies limit some of those roles.
+	SessionPolicies map[iam.ARN]*iam.Policy
 	// UsesPodIdentity is set if any pod does.
 	UsesPodIdentity bool
 	// Denials are the actions that a crashed pod's log says were refused.
@@ -202,6 +204,8 @@ const (
 	linkRole        linkName = "role"
 	linkProvider    linkName = "provider"
 	linkTrust       linkName = "trust"
+	linkTargetTrust linkName = "target-trust"
+	linkPermission  linkName = "permission"
 	linkLog         linkName = "log"
 )
 
@@ -229,7 +233,10 @@ func (k *check) has(s state, names ...linkName) bool {
 }
 
 func (k *check) checklist() []string {
-	order := []linkName{linkAccount, linkAnnotation, linkAssociation, linkPods, linkAgent, linkKeys, linkRole, linkProvider, linkTrust, linkLog}
+	order := []linkName{
+		linkAccount, linkAnnotation, linkAssociation, linkPods, linkAgent, linkKeys,
+		linkRole, linkProvider, linkTrust, linkTargetTrust, linkPermission, linkLog,
+	}
 	links := lists.Unique(k.links)
 	slices.SortStableFunc(links, func(a, b link) int { return slices.Index(order, a.name) - slices.Index(order, b.name) })
 	return lists.Map(links, func(l link) string { return strings.Join([]string{string(l.state), string(l.name) + ":", l.text}, " ") })

@@ -1,6 +1,7 @@
 package podrole
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -81,7 +82,7 @@ func claimOf(pod *corev1.Pod, container corev1.Container) (found claim, fault st
 	found.role = arn
 	fault = "has no volume at " + file.Value
 	for _, mount := range container.VolumeMounts {
-		rest, isUnder := strings.CutPrefix(path.Clean(file.Value)+"/", strings.TrimSuffix(path.Clean(mount.MountPath), "/")+"/")
+		rest, isUnder := strings.CutPrefix(cleanPath(pod, file.Value)+"/", strings.TrimSuffix(cleanPath(pod, mount.MountPath), "/")+"/")
 		if !isUnder {
 			continue
 		}
@@ -91,6 +92,19 @@ func claimOf(pod *corev1.Pod, container corev1.Container) (found claim, fault st
 		}
 	}
 	return found, fault
+}
+
+// cleanPath reads C:\var as /var, as Windows does. The webhook writes a Windows pod's token path so, but not its mount.
+func cleanPath(pod *corev1.Pod, written string) string {
+	system := cmp.Or(pod.Spec.NodeSelector[corev1.LabelOSStable], pod.Spec.NodeSelector["beta.kubernetes.io/os"])
+	if pod.Spec.OS != nil {
+		system = string(pod.Spec.OS.Name)
+	}
+	if system == string(corev1.Windows) {
+		written = strings.ReplaceAll(written, `\`, "/")
+		written = strings.TrimPrefix(strings.TrimPrefix(written, "C:"), "c:")
+	}
+	return path.Clean(written)
 }
 
 func audienceAt(pod *corev1.Pod, volumeName, file string) string {

@@ -37,17 +37,26 @@ const (
 	present
 )
 
-func (c *Checker) webhookPresence(ctx context.Context) presence {
-	return c.webhook.Get(func() presence {
-		found := absent
+type identityWebhook struct {
+	presence presence
+	// isInCluster is false of EKS's own, which runs beside the API server.
+	isInCluster bool
+}
+
+func (c *Checker) findWebhook(ctx context.Context) identityWebhook {
+	return c.webhook.Get(func() identityWebhook {
+		found := identityWebhook{presence: absent}
 		query := source.Query{Type: source.MutatingWebhooks}
 		err := source.Each(ctx, c.Source, query, func(hooks *admissionv1.MutatingWebhookConfiguration) {
 			if strings.Contains(hooks.Name, "pod-identity") || slices.ContainsFunc(hooks.Webhooks, injectsRoles) {
-				found = present
+				found.presence = present
+				for _, hook := range hooks.Webhooks {
+					found.isInCluster = found.isInCluster || hook.ClientConfig.Service != nil
+				}
 			}
 		})
 		if c.Gaps.Add(source.MutatingWebhooks.String(), err) {
-			return unreadable
+			return identityWebhook{presence: unreadable}
 		}
 		return found
 	})
@@ -120,7 +129,7 @@ func (k *check) outdated(ctx context.Context, owner workload.Owner, pods []*core
 		Advice:  "A role is injected only when a pod is created. After changing the annotation, restart the workload.",
 	}
 	remedy := k.replacement(ctx, owner, pods, needs)
-	hook := k.webhookPresence(ctx)
+	hook := k.findWebhook(ctx).presence
 	hasInjected := slices.ContainsFunc(k.Pods, func(pod *corev1.Pod) bool { return hasVolume(pod, injectedVolume) })
 	if hook == unreadable && !hasInjected && len(remedy.Actions) > 0 {
 		remedy = model.Manual(remedyReplacePods, remedy.Summary, v1.ManualStep{

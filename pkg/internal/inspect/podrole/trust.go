@@ -27,7 +27,7 @@ func (k *check) checkWebIdentity(ctx context.Context, presented claim) {
 	token := iam.Token{Provider: presented.role.Provider(issuer), Subject: iam.Subject(k.Namespace, k.Account), Audience: presented.audience}
 	k.checkProvider(ctx, token, issuer)
 	if role.IsKnown {
-		k.checkTrust(presented.role, role.Value, token)
+		k.checkTrust(linkTrust, presented.role, role.Value, token, nil)
 	} else if !role.IsAbsent {
 		k.note(unknown, linkTrust, "it must admit sub %s and aud %s from %s", token.Subject, token.Audience, iam.IssuerID(issuer))
 	}
@@ -101,24 +101,27 @@ func (k *check) checkProvider(ctx context.Context, token iam.Token, issuer strin
 	}
 }
 
-func (k *check) checkTrust(arn iam.ARN, role aws.Role, caller iam.Caller) {
+// checkTrust reports whether the role is seen to trust the caller. The remedy, if given, is for a refusal that is no Deny.
+func (k *check) checkTrust(about linkName, arn iam.ARN, role aws.Role, caller iam.Caller, instead *v1.Remedy) bool {
 	decision := role.Trust.Trusts(caller)
 	switch decision.Answer {
 	case iam.Allowed:
-		k.note(sound, linkTrust, "%s", decision.Reason)
+		k.note(sound, about, "%s", decision.Reason)
 	case iam.Undecided:
-		k.note(unknown, linkTrust, "%s", decision.Reason)
+		k.note(unknown, about, "%s", decision.Reason)
 		k.Gaps.Note(v1.Gap{What: fmt.Sprintf("whether role %s trusts %s", arn.Name(), text.Place(k.ref)), Reason: v1.GapUndecidable, Detail: decision.Reason})
 	case iam.Denied:
-		k.note(broken, linkTrust, "%s", decision.Reason)
+		k.note(broken, about, "%s", decision.Reason)
 		remedy := model.Manual(remedyEditTrust, "review the trust policy's Deny", v1.ManualStep{
 			Text: "No addition gets past a Deny, and somebody put it there on purpose.",
 		})
 		addition, isPossible := role.Trust.Admit(caller)
 		if isPossible {
 			remedy = k.trustEdit(arn, addition)
+		} else if instead != nil && !decision.IsExplicit {
+			remedy = *instead
 		}
-		id := k.report(linkTrust, v1.Finding{
+		id := k.report(about, v1.Finding{
 			Code: v1.CodeIRSANotTrusted, Severity: k.severity(),
 			Summary:  fmt.Sprintf("role %s does not trust %s", arn.Name(), text.Place(k.ref)),
 			Remedies: []v1.Remedy{remedy},
@@ -127,6 +130,7 @@ func (k *check) checkTrust(arn iam.ARN, role aws.Role, caller iam.Caller) {
 			k.editedRoles[id] = arn
 		}
 	}
+	return decision.Answer == iam.Allowed
 }
 
 func (k *check) trustEdit(role iam.ARN, addition iam.Addition) v1.Remedy {

@@ -138,6 +138,9 @@ func (a *analysis) byCaller(node string, record *instanceRecord) *verdict {
 	if call.Issuer != "" { // the name of a workload's session is a number that changes
 		actor = cmp.Or(call.Role, actor)
 	}
+	if call.Event == aws.EventStop {
+		return because(v1.CauseInstanceTerminated, "%s stopped the instance of node %s", cmp.Or(actor, "somebody"), node).by(actor)
+	}
 	// Autoscalers name themselves only from 1.28 on, but few other workloads shrink a group in this way.
 	isNamed := strings.Contains(call.UserAgent, "cluster-autoscaler") || strings.Contains(strings.ToLower(call.Role), "autoscaler")
 	isAutoscaler := call.Event == aws.EventTerminateInGroup && (isNamed || (call.Issuer != "" && call.Shrinks))

@@ -58,8 +58,6 @@ type managedPolicy struct {
 	}
 }
 
-type association struct{ ClusterName, Namespace, ServiceAccount, RoleArn string }
-
 // output has the members of every kind of output.
 type output struct {
 	Role                      *aws.Role
@@ -70,7 +68,7 @@ type output struct {
 	AutoScalingGroups         []aws.Group
 	Activities                []aws.Activity
 	Cluster                   *aws.Cluster
-	Association               *association
+	Association               *aws.DescribedAssociation
 	Events                    []struct{ CloudTrailEvent string }
 	Records                   []json.RawMessage
 

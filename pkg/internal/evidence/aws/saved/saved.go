@@ -25,7 +25,7 @@ type Files struct {
 	providerList []iam.ARN
 	groups       []aws.Group
 	clusters     []aws.Cluster
-	associations []association
+	associations []aws.DescribedAssociation
 	activities   []aws.Activity
 	terminations []aws.Termination
 
@@ -143,13 +143,13 @@ func (f *Files) Clusters(_ context.Context, in aws.Place) ([]aws.Cluster, error)
 }
 
 // Association implements aws.Reader.
-func (f *Files) Association(_ context.Context, _ aws.Place, of iam.Association) (iam.ARN, error) {
+func (f *Files) Association(_ context.Context, _ aws.Place, of iam.Association) (aws.Association, error) {
 	for _, found := range f.associations {
 		if found.ClusterName == cmp.Or(of.Cluster, found.ClusterName) && found.Namespace == of.Namespace && found.ServiceAccount == of.Account {
-			return iam.ParseRole(found.RoleArn)
+			return found.Parse()
 		}
 	}
-	return iam.ARN{}, missing(lists.Map(f.associations, func(found association) string {
+	return aws.Association{}, missing(lists.Map(f.associations, func(found aws.DescribedAssociation) string {
 		return found.Namespace + "/" + found.ServiceAccount + " in cluster " + found.ClusterName
 	})...)
 }
@@ -159,7 +159,10 @@ func (f *Files) Activities(_ context.Context, in aws.Place, _ aws.Span) ([]aws.A
 	return within(f, in, f.hasActivities, f.activities, func(activity aws.Activity) aws.Place { return placeOf(activity.GroupARN) })
 }
 
-// Terminations implements aws.Reader.
-func (f *Files) Terminations(_ context.Context, in aws.Place, _ aws.Span) ([]aws.Termination, error) {
-	return within(f, in, f.hasTrail, f.terminations, func(found aws.Termination) aws.Place { return aws.Place{Region: found.Region} })
+// Terminations implements aws.Reader. It leaves out a stop at another time, as the instance may have started again.
+func (f *Files) Terminations(_ context.Context, in aws.Place, during aws.Span) ([]aws.Termination, error) {
+	all, err := within(f, in, f.hasTrail, f.terminations, func(found aws.Termination) aws.Place { return aws.Place{Region: found.Region} })
+	return slices.DeleteFunc(all, func(found aws.Termination) bool {
+		return found.Event == aws.EventStop && (found.Time.Before(during.From) || found.Time.After(during.Until))
+	}), err
 }

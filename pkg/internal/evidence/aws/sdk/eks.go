@@ -39,10 +39,10 @@ func (r *Reader) Clusters(ctx context.Context, in aws.Place) ([]aws.Cluster, err
 }
 
 // Association implements aws.Reader.
-func (r *Reader) Association(ctx context.Context, in aws.Place, of iam.Association) (iam.ARN, error) {
-	return read(ctx, r, in, func(ctx context.Context) (iam.ARN, error) {
+func (r *Reader) Association(ctx context.Context, in aws.Place, of iam.Association) (aws.Association, error) {
+	return read(ctx, r, in, func(ctx context.Context) (aws.Association, error) {
 		if of.Cluster == "" {
-			return iam.ARN{}, errors.New("the cluster's name is not known: give --cluster-name")
+			return aws.Association{}, errors.New("the cluster's name is not known: give --cluster-name")
 		}
 		client := eks.NewFromConfig(r.config)
 		pages := eks.NewListPodIdentityAssociationsPaginator(client, &eks.ListPodIdentityAssociationsInput{ClusterName: &of.Cluster, Namespace: &of.Namespace, ServiceAccount: &of.Account})
@@ -53,15 +53,21 @@ func (r *Reader) Association(ctx context.Context, in aws.Place, of iam.Associati
 			}
 			return id == nil
 		}); err != nil {
-			return iam.ARN{}, err
+			return aws.Association{}, err
 		}
 		if id == nil {
-			return iam.ARN{}, aws.ErrAbsent
+			return aws.Association{}, aws.ErrAbsent
 		}
 		found, err := client.DescribePodIdentityAssociation(ctx, &eks.DescribePodIdentityAssociationInput{ClusterName: &of.Cluster, AssociationId: id})
 		if err != nil {
-			return iam.ARN{}, err
+			return aws.Association{}, err
 		}
-		return iam.ParseRole(awssdk.ToString(found.Association.RoleArn))
+		described := found.Association
+		return aws.DescribedAssociation{
+			ClusterName: of.Cluster, AssociationID: *id, AssociationARN: awssdk.ToString(described.AssociationArn),
+			RoleARN: awssdk.ToString(described.RoleArn), TargetRoleARN: awssdk.ToString(described.TargetRoleArn),
+			ExternalID: awssdk.ToString(described.ExternalId), Policy: awssdk.ToString(described.Policy),
+			DisableSessionTags: awssdk.ToBool(described.DisableSessionTags),
+		}.Parse()
 	})
 }

@@ -3,16 +3,22 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 	trail "github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 )
 
-const largestPage = 100
+const (
+	largestPage = 100
+	// launchSpan is how far before a span its instances' launches are still of use.
+	launchSpan = 24 * time.Hour
+)
 
 // Groups implements aws.Reader.
 func (r *Reader) Groups(ctx context.Context, in aws.Place) ([]aws.Group, error) {
@@ -39,6 +45,10 @@ func (r *Reader) Groups(ctx context.Context, in aws.Place) ([]aws.Group, error) 
 func (r *Reader) Activities(ctx context.Context, in aws.Place, during aws.Span) ([]aws.Activity, error) {
 	return read(ctx, r, in, func(ctx context.Context) (activities []aws.Activity, err error) {
 		input := &autoscaling.DescribeScalingActivitiesInput{MaxRecords: new(int32(largestPage)), IncludeDeletedGroups: new(true)}
+		input.Filters = []scaling.Filter{
+			{Name: new("StartTimeLowerBound"), Values: []string{during.From.Add(-launchSpan).UTC().Format(time.RFC3339)}},
+			{Name: new("StartTimeUpperBound"), Values: []string{during.Until.UTC().Format(time.RFC3339)}},
+		}
 		err = eachPage(ctx, autoscaling.NewDescribeScalingActivitiesPaginator(autoscaling.NewFromConfig(r.config), input), func(page *autoscaling.DescribeScalingActivitiesOutput) bool {
 			isPast := false
 			for _, found := range page.Activities {
