@@ -59,6 +59,8 @@ var phrases = []form{
 		hints: []string{`value:`, `value"`, `value\`}, pattern: lazily(`(?i)\bname\\?"?: ?\\?"?([\w.-]+)\\?"?,?\s*\\?"?value\\?"?: ?\\?"?([^\s"\\,}][^\n"\\,}]*)`),
 		unless: func(groups []string) bool { return !isSecretName(groups[1]) },
 	},
+	// The client secrets of Microsoft Entra and the tokens of Terraform have their mark in the middle.
+	{hints: []string{"q~", ".atlasv1."}, pattern: lazily(`([\w~.]{3}\dQ~[\w~.-]{30,}|\w+\.atlasv1\.[\w=-]{30,})`)},
 	{hints: []string{"password>", "secret>", "token>"}, pattern: lazily(`(?i)<\w*(?:password|secret|token)>([^<\s]+)</`)},
 	{hints: []string{"identified by '", "password '"}, pattern: lazily(`(?i)\b(?:identified by|password) '([^'\n]+)'`)},
 	{hints: []string{"curl "}, pattern: lazily(`\bcurl [^\n]*?(?:-u|--user)[ =]?["']?[^\s:"']*:([^\s"']+)`)},

@@ -22,6 +22,13 @@ var (
 	parameters = []string{"key", "sig", "code", "jwt"}
 )
 
+var (
+	// hints may stand anywhere in a name.
+	hints = []string{"key", "secret", "token", "passw", "credential", "session"}
+	// referenceEndings end the names of what says where a credential is, or which.
+	referenceEndings = []string{"id", "name", "ref", "file", "path", "dir", "url", "arn", "hash", "version", "publickey", "public_key"}
+)
+
 // nameKind is how surely a name is that of a credential.
 type nameKind int
 
@@ -58,6 +65,20 @@ func kindOf(name string) nameKind {
 
 func isSecretName(name string) bool { return kindOf(name) != otherName }
 
+// hintsAtSecret is true of names such as STRIPE_KEY and DB_PASSWORD_PROD, whose value has to tell the rest.
+func hintsAtSecret(name string) bool {
+	lower := strings.ToLower(name)
+	return lower != "key" && // of a label, a taint or a queue
+		slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) }) &&
+		!slices.ContainsFunc(referenceEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) })
+}
+
+func (a *assignment) isSecretDespiteItsName() bool {
+	isPasswordVariable := !a.isColon && strings.Contains(a.name, "PASSWORD_") && has(a.value, isLower)
+	isImage := a.isColon && a.isTight && !a.isNameQuoted // keycloak:COMMIT
+	return isPasswordVariable || (!isImage && a.isRandom() && skip(a.value, 0, isBase64Byte) == len(a.value))
+}
+
 func isQuote(c byte) bool { return c == '"' || c == '\'' || c == '`' }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
@@ -80,11 +101,12 @@ func namedValues(text string) (spans []span) {
 		}
 		a := nameBefore(text, i)
 		kind := kindOf(a.name)
-		if kind == otherName && (a.isColon || !a.isInQuery() || !slices.Contains(parameters, a.name)) {
+		isNamed := kind != otherName || (!a.isColon && a.isInQuery() && slices.Contains(parameters, a.name))
+		if !isNamed && !hintsAtSecret(a.name) {
 			continue
 		}
 		a.readValue(text, i)
-		if a.isSecret(kind) {
+		if a.isSecret(kind) && (isNamed || a.isSecretDespiteItsName()) {
 			spans = append(spans, a.at)
 			i = a.at.end - 1
 		}

@@ -8,12 +8,14 @@ var tokenPrefixes = []string{
 	"LS0tLS1CRUdJTiBQUklW", "LS0tLS1CRUdJTiBSU0EgUFJJ", "LS0tLS1CRUdJTiBFQyBQUklW", "LS0tLS1CRUdJTiBPUEVOU1NI", // a private key, as a Secret holds it
 	"k8s-aws-v1.", "sha256~", "K10", // EKS, OpenShift, k3s
 	"ABSK", "IQoJb3JpZ2lu", "FwoGZXIvYXdz", "AIza", "ya29.", "GOCSPX-", "LTAI", "dop_v1_", "doo_v1_", "dor_v1_", "HRKU-", // clouds
-	"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "glagent-", "gloas-", "GR1348941", "ATATT", // forges
-	"dckr_pat_", "npm_", "pypi-AgE", "rubygems_", "AKCp", "hf_", // registries
+	"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", // forges
+	"glagent-", "gloas-", "glft-", "glffct-", "glimt-", "glsoat-", "GR1348941", "ATATT",
+	"dckr_pat_", "npm_", "pypi-AgE", "rubygems_", "AKCp", "cmVmdGtu", "hf_", // registries
 	"hvs.", "hvb.", "hvr.", "AGE-SECRET-KEY-", "ops_eyJ", "dp.pt.", "dp.st.", "pul-", "tskey-", // stores of secrets
 	"glsa_", "glc_", "dt0c01.", "sntrys_", "sntryu_", "NRAK-", "PMAK-", // monitoring
 	"xoxb-", "xoxp-", "xoxa-", "xoxe-", "xoxr-", "xoxs-", "xapp-", "SG.", "xkeysib-", "lin_api_", "ntn_", // messages
-	"sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "shpat_", "shpss_", "sq0atp-", "pscale_", "pplx-", // other services
+	"sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "sk_prod_", "whsec_", // payments
+	"shpat_", "shpss_", "shpca_", "shppa_", "fo1_", "fm2_", "pnu_", "sgp_", "sq0atp-", "pscale_", "pplx-", // other services
 }
 
 const (
