@@ -70,12 +70,14 @@ func runCase(t *testing.T, path string, definition *diagnosis.Definition) (findi
 	if *shrink {
 		r.shrink(archive)
 	}
+	var commands []result
 	for i, section := range archive.Files {
 		if !isCommand(section) {
 			continue
 		}
 		args := strings.Fields(strings.TrimPrefix(section.Name, commandPrefix))
 		got, shown := r.golden(args)
+		commands = append(commands, shown)
 		for question := range shown.transcript.unanswered {
 			t.Errorf("%s: the case has no answer to: %s", section.Name, question)
 		}
@@ -84,6 +86,7 @@ func runCase(t *testing.T, path string, definition *diagnosis.Definition) (findi
 				t.Errorf("%s: %s", section.Name, fault)
 			}
 			r.checkForbidden(args, shown)
+			r.checkNames(args)
 			got += r.checkCapture(args, shown.report)
 		}
 		if *update {
@@ -93,6 +96,7 @@ func runCase(t *testing.T, path string, definition *diagnosis.Definition) (findi
 		}
 		findings = append(findings, shown.report.Findings...)
 	}
+	r.checkCanaries(commands)
 	if *update || *shrink {
 		if err := os.WriteFile(path, txtar.Format(archive), 0o600); err != nil {
 			t.Fatal(err)
@@ -150,6 +154,7 @@ func (r *runner) use(loaded *fixture) (err error) {
 
 // result is what one command did.
 type result struct {
+	args       []string
 	report     v1.Report
 	transcript *transcript
 }
@@ -166,7 +171,7 @@ func (r *runner) execute(args []string, transcript *transcript, out, errOut io.W
 // run forbids one read, unless that is empty.
 func (r *runner) run(args []string, forbidden string) result {
 	var out bytes.Buffer
-	done := result{transcript: newTranscript(forbidden)}
+	done := result{args: args, transcript: newTranscript(forbidden)}
 	r.execute(append(slices.Clone(args), "-o", "json"), done.transcript, &out, io.Discard)
 	if err := json.Unmarshal(out.Bytes(), &done.report); err != nil {
 		r.t.Fatalf("%v printed no report: %v\n%s", args, err, &out)

@@ -28,7 +28,10 @@ import (
 )
 
 // Plugin is `kubectl why-evicted`.
-type Plugin struct{}
+type Plugin struct {
+	// StandIn, if set, takes the place of every cluster.
+	StandIn app.StandIn
+}
 
 // Run runs the command line, and returns its exit code.
 func (p Plugin) Run(ctx context.Context, args []string, streams terminal.Streams) int {
@@ -42,7 +45,7 @@ func (p Plugin) Run(ctx context.Context, args []string, streams terminal.Streams
 // Command returns the tree of commands.
 func (p Plugin) Command(streams terminal.Streams) *cobra.Command { return p.build(streams).Root }
 
-func (Plugin) build(streams terminal.Streams) *question {
+func (p Plugin) build(streams terminal.Streams) *question {
 	root := &cobra.Command{
 		Use:   "why-evicted [POD | TYPE/NAME]",
 		Short: "Say who or what killed a pod, also after it is gone",
@@ -60,7 +63,7 @@ It exits with 0 if every pod is explained, 5 if any is not, and 1 on an error.`,
   kubectl why-evicted job/train --offline --from train.jsonl`,
 		Args: cobra.ArbitraryArgs,
 	}
-	a := app.New(root, streams, nil)
+	a := app.New(root, streams, p.StandIn)
 	q := &question{
 		App: a, flags: addQuestionFlags(root.Flags()), from: provider.AddFrom(a, root.Flags(), savedEvidence),
 		files: provider.NewLogFiles(a), cloud: []provider.Provider{provider.NewAWS(), provider.NewOtherClusters(a)},
