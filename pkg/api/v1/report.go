@@ -80,6 +80,8 @@ type Remedy struct {
 	Risks     []Risk       `json:"risks"`
 	Actions   []Action     `json:"actions,omitempty"`
 	Manual    []ManualStep `json:"manual,omitempty"`
+	// Recommended marks the best next step, where that is not an automatic remedy.
+	Recommended bool `json:"recommended,omitempty"`
 	// Argument, if set, is the target that an unattended run must name.
 	Argument string `json:"argument,omitempty"`
 	// Needs lists findings that must be repaired in the same run.

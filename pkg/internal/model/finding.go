@@ -36,6 +36,23 @@ func Chosen(finding v1.Finding) *v1.Remedy {
 	return nil
 }
 
+// Recommend marks a remedy that is not automatic as its finding's best next step.
+// The closing line, the report's next command and the guide's default then lead to it.
+func Recommend(remedy v1.Remedy) v1.Remedy {
+	remedy.Recommended = true
+	return remedy
+}
+
+// Recommended returns the remedy that a problem recommends, or nil.
+func Recommended(finding v1.Finding) *v1.Remedy {
+	for i := range finding.Remedies {
+		if finding.Remedies[i].Recommended && IsProblem(finding) {
+			return &finding.Remedies[i]
+		}
+	}
+	return nil
+}
+
 // Manual is a remedy that a person carries out.
 func Manual(name, summary string, steps ...v1.ManualStep) v1.Remedy {
 	return v1.Remedy{Name: name, Summary: summary, Manual: steps}

@@ -51,7 +51,17 @@ func kind(finding v1.Finding) string {
 		}
 		return render.RemedyLine(remedy) + remedy.Actions[0].Finalizer
 	})
-	return fmt.Sprint(finding.Code, finding.Subject.Kind, lines)
+	return fmt.Sprint(finding.Code, finding.Subject.Kind, lines, slices.IndexFunc(finding.Remedies, isRecommended))
+}
+
+func isRecommended(remedy v1.Remedy) bool { return remedy.Recommended }
+
+// suggestion is the index of the remedy that an empty answer chooses, or -1.
+func suggestion(finding v1.Finding, preference plan.Preference) int {
+	if index := slices.IndexFunc(finding.Remedies, isRecommended); index >= 0 {
+		return index
+	}
+	return preference.Pick(finding, plan.CanRun)
 }
 
 // Choose implements engine.Guide.
@@ -69,7 +79,7 @@ func (g *Guide) Choose(ctx context.Context, report *v1.Report, preference plan.P
 	})
 	answers := map[string]int{}
 	for _, alike := range lists.Group(open, kind) {
-		index, err := g.pick(ctx, alike, preference.Pick(alike[0], plan.CanRun))
+		index, err := g.pick(ctx, alike, suggestion(alike[0], preference))
 		if err != nil {
 			return err
 		}

@@ -48,6 +48,9 @@ func (s Style) verdict(report *v1.Report) []string {
 	default:
 		lines = []string{"Error: " + report.Message + "."}
 	}
+	if advice, adviceLead := s.advice(report); len(advice) > 0 {
+		lines, lead = append(lines, advice...), adviceLead
+	}
 	if report.Next != "" {
 		lines[len(lines)-1] += " " + lead
 	}

@@ -70,6 +70,10 @@ func (i *Inspector) finding(ctx context.Context, api *apiService, seen symptom) 
 	if isLeftover {
 		finding.Advice = "Next time, delete the APIService along with its server."
 	}
+	// Dropping the API is the repair only where its server is gone.
+	if why.code != v1.CodeAPIServiceUninstalled && !why.remedy.Automatic {
+		why.remedy = model.Recommend(why.remedy)
+	}
 	finding.Remedies = []v1.Remedy{why.remedy, q.deletion(isLeftover)}
 	return finding
 }

@@ -14,7 +14,6 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/execute"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/journal"
@@ -74,7 +73,7 @@ func (r *repairer) agreeByFlags(ctx context.Context) error {
 		return err
 	}
 	var lacks []string
-	if name := r.unnamed(); name != "" {
+	if name := r.unnamed(r.report.Findings); name != "" {
 		lacks = append(lacks, "its target to be named ("+name+")")
 	}
 	if missing := r.needed(); len(missing) > 0 {
@@ -148,12 +147,8 @@ func (r *repairer) checkFeasible(ctx context.Context) error {
 		return refuse("no automatic remedy is safe here: follow one of those listed, or choose it with --remedy")
 	}
 	r.rehearse(ctx)
-	onlyNudges := !slices.ContainsFunc(r.report.Steps, func(step v1.Action) bool { return !action.IsIncidental(step) })
-	for index, step := range r.report.Steps {
-		wouldFail := step.Rehearsal == v1.RehearsalForbidden || step.Rehearsal == v1.RehearsalFailed
-		if wouldFail && (onlyNudges || !action.IsIncidental(step)) {
-			return refuse("step %d would fail: %s", index+1, step.Detail)
-		}
+	if index := plan.FirstFailure(r.report.Steps); index >= 0 {
+		return refuse("step %d would fail: %s", index+1, r.report.Steps[index].Detail)
 	}
 	return nil
 }

@@ -43,7 +43,11 @@ func Repair(ctx context.Context, cluster Cluster, question Question, options Opt
 	r := &repairer{looker: newLooker(cluster, question), Options: options}
 	err := r.run(ctx)
 	plan.CopyResults(r.report.Steps, r.report.Findings)
-	return r.finish(err)
+	report := r.finish(err)
+	if report.Next == "" && report.Run == nil && report.Outcome != v1.OutcomeError {
+		report.Next = r.recommendedCommand()
+	}
+	return report
 }
 
 // repairer is the part of a run that plans and writes.
@@ -83,8 +87,21 @@ func (r *repairer) findProblems(ctx context.Context) error {
 		if !model.IsProblem(finding) && r.asksToChange(finding) {
 			r.report.Findings[i].Severity = v1.SeverityWarning
 		}
+		if r.isDecided(finding) {
+			for k := range finding.Remedies {
+				finding.Remedies[k].Recommended = false
+			}
+		}
 	}
 	return nil
+}
+
+// isDecided reports whether the user has settled on a remedy, and so needs no recommendation.
+func (r *repairer) isDecided(finding v1.Finding) bool {
+	if r.Reviewed != nil {
+		return r.asksToChange(finding)
+	}
+	return r.Preference.Decides(finding)
 }
 
 // asksToChange reports whether the user wants a remedy for something that is not wrong.
@@ -113,8 +130,8 @@ func (r *repairer) dryRun(ctx context.Context) error {
 		return err
 	}
 	r.report.Notes = append(r.report.Notes, "The plan is in "+r.SavePlan+".")
-	if len(r.report.Steps) > 0 {
-		r.report.Next = r.Commands.Fix(slices.Concat([]shell.Word{"apply", shell.Value(r.SavePlan)}, r.EvidenceFlags, r.acceptFlag())...)
+	if len(r.report.Steps) > 0 && r.report.Next != "" && len(plan.LastResorts(r.report.Findings)) == 0 {
+		r.report.Next = r.Commands.Fix(slices.Concat([]shell.Word{"apply", shell.Value(r.SavePlan)}, r.EvidenceFlags, acceptFlag(r.report.Findings))...)
 	}
 	return nil
 }
@@ -134,30 +151,47 @@ func (r *repairer) rehearse(ctx context.Context) {
 	r.executor.RehearseAll(ctx, r.report.Steps)
 }
 
-// nextCommand applies what is chosen.
+// nextCommand applies what is chosen and advisable. It is empty if that would fail.
 func (r *repairer) nextCommand(withYes bool) string {
-	if len(plan.Choices(r.report.Findings)) == 0 {
+	findings := plan.Advisable(r.report.Findings)
+	if len(plan.Choices(findings)) == 0 || plan.FirstFailure(r.report.Steps) >= 0 {
 		return ""
 	}
 	args := slices.Clone(r.Arguments)
 	if r.Reviewed == nil {
 		args = append(args, "--apply")
-		if name := r.unnamed(); name != "" {
+		if name := r.unnamed(findings); name != "" {
 			args = slices.Insert(args, 1, shell.Value(name))
 		}
 	}
 	if withYes {
 		args = append(args, "--yes")
 	}
-	return r.Commands.Fix(append(args, r.acceptFlag()...)...)
+	return r.Commands.Fix(append(args, acceptFlag(findings)...)...)
+}
+
+// recommendedCommand starts on the recommended remedy. One that the plugin can
+// carry out has not been rehearsed, so the command is its dry run.
+func (r *repairer) recommendedCommand() string {
+	remedy := plan.BestStep(r.report.Findings)
+	switch {
+	case remedy == nil || !remedy.Recommended:
+		return ""
+	case len(remedy.Manual) > 0:
+		return remedy.Manual[0].Command
+	case r.cluster.Capture != nil || r.Reviewed != nil || len(r.Preference.Remedies) > 0:
+		return ""
+	default:
+		return r.Commands.Fix(slices.Concat(r.Arguments, []shell.Word{"--remedy", shell.Value(remedy.Name)})...)
+	}
 }
 
 // unnamed returns the target that a chosen remedy wants named, if it is not.
-func (r *repairer) unnamed() string {
+func (r *repairer) unnamed(findings []v1.Finding) string {
 	if r.Scope.Name != "" || r.Reviewed != nil {
 		return ""
 	}
-	for _, finding := range r.report.Findings {
+	for _, finding := range findings {
 		if remedy := model.Chosen(finding); remedy != nil && remedy.Argument != "" {
 			return remedy.Argument
 		}
@@ -165,8 +199,8 @@ func (r *repairer) unnamed() string {
 	return ""
 }
 
-func (r *repairer) acceptFlag() []shell.Word {
-	if risks := plan.Risks(plan.Choices(r.report.Findings)); len(risks) > 0 {
+func acceptFlag(findings []v1.Finding) []shell.Word {
+	if risks := plan.Risks(plan.Choices(findings)); len(risks) > 0 {
 		return []shell.Word{"--accept-risk", shell.Value(risk.Join(risks, ","))}
 	}
 	return nil
