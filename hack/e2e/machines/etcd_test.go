@@ -146,7 +146,7 @@ func TestEtcdMember_MembershipFaultsWithoutKubernetes(t *testing.T) {
 	// These ask nothing more of etcd, so one release is enough.
 	run(lab.Current, map[string]func(*testing.T, string){
 		"five members": fiveMembers, "out of reach": outOfReach, "reused address": reusedAddress,
-		"bad input": badEtcdInput, "guided": guidedRemoval, "API server down": apiServerDown,
+		"bad input": badEtcdInput, "guided": guidedRemoval, "API server down": apiServerDown, "authentication": authentication,
 	})
 }
 
@@ -160,7 +160,8 @@ func deadMember(t *testing.T, release string) {
 	p.kill(2)
 	p.fix("etcd-member", v1.OutcomeProblems, v1.CodeEtcdMemberDead).offers(v1.CodeEtcdMemberDead, "revive-member "+riskyRemovals)
 	p.contains(p.screen("etcd-member"), "ID NAME ADDRESS ROLE HEALTH NODE", "voter silent", "Quorum: 2 of 3 voters live, 2 needed",
-		"After step 2: 2 of 2 voters live, 2 needed", "kubectl fix etcd-member m3 --etcd-")
+		"After step 2: 2 of 2 voters live, 2 needed", "Best next step: find out why etcd does not run on its machine")
+	p.contains(p.screen("etcd-member --accept-risk live-member"), "kubectl fix etcd-member m3 --etcd-")
 	p.fix("etcd-member"+applyLive, v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("its target to be named (m3)")
 	p.fix("etcd-member m3 --apply --yes", v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("needs --accept-risk live-member")
 	p.fix("etcd-member m3 --remedy remove-member-without-snapshot"+applyLive, v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("needs --accept-risk no-snapshot")
@@ -175,7 +176,7 @@ func deadMember(t *testing.T, release string) {
 	p.equal(p.listed(), "m1 m2 m3")
 
 	p.kill(2)
-	saved := p.fix("etcd-member m3 --save-plan plan.json", v1.OutcomeProblems, v1.CodeEtcdMemberDead)
+	saved := p.fix("etcd-member m3 --accept-risk live-member --save-plan plan.json", v1.OutcomeProblems, v1.CodeEtcdMemberDead)
 	p.contains(saved.Next, "apply plan.json", "--etcd-endpoints "+p.Members[0].ClientURL, "--etcd-cacert", "--etcd-cert", "--etcd-key")
 	repair := p.fix("apply plan.json"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).says("member add NAME --learner")
 	p.equal(p.listed(), "m1 m2")
@@ -200,6 +201,14 @@ func apiServerDown(t *testing.T, release string) {
 	p.fix("etcd-member", v1.OutcomeProblems, v1.CodeEtcdMemberDead).offers(v1.CodeEtcdMemberDead, "revive-member "+riskyRemovals).says("connection refused")
 	p.fix("etcd-member m3"+applyLive, v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement)
 	p.equal(p.listed(), "m1 m2")
+}
+
+// authentication makes live members refuse to give their status.
+func authentication(t *testing.T, release string) {
+	p := startPlain(t, release, 1)
+	p.ctl("user", "add", "root", "--no-password")
+	p.ctl("auth", "enable")
+	p.fix("etcd-member", v1.OutcomeError).says("own authentication is on")
 }
 
 func fiveMembers(t *testing.T, release string) {
@@ -248,8 +257,13 @@ func lostQuorum(t *testing.T, release string) {
 	p := startPlain(t, release, 3)
 	p.Members[1].Kill()
 	p.must(p.Members[2].Freeze(t.Context()))
-	p.fix("etcd-member m3"+applyLive+",no-snapshot", v1.OutcomeRefused, v1.CodeEtcdQuorumLost).
-		offers(v1.CodeEtcdQuorumLost, "revive-member restore-snapshot").says("etcdutl snapshot restore", "no answer within", "connection refused")
+	lost := p.fix("etcd-member m3"+applyLive+",no-snapshot", v1.OutcomeRefused, v1.CodeEtcdQuorumLost).
+		offers(v1.CodeEtcdQuorumLost, "revive-member restore-snapshot").says("no answer within", "connection refused")
+	restorer := strings.Fields(lost.finding(v1.CodeEtcdQuorumLost).Remedies[1].Manual[1].Command)
+	// The release has this program and these flags, or else --help fails.
+	if output, err := exec.CommandContext(t.Context(), filepath.Join(p.Bin, restorer[0]), append(restorer[1:], "--help")...).CombinedOutput(); err != nil {
+		t.Errorf("%v: %v: %s", restorer, err, output)
+	}
 	p.must(p.Launch(p.Members[1]))
 	p.equal(p.listed(), "m1 m2 m3")
 }
@@ -287,7 +301,7 @@ func alarm(t *testing.T, release string) {
 		return nil
 	})
 	p.contains(p.ctl("alarm", "list"), "NOSPACE")
-	p.equal(fmt.Sprint(p.fix("etcd-member", v1.OutcomeProblems, v1.CodeEtcdAlarm).says("alarm disarm").Etcd.Members[0].Alarms), "[NOSPACE]")
+	p.equal(fmt.Sprint(p.fix("etcd-member", v1.OutcomeProblems, v1.CodeEtcdAlarm).says("defrag --cluster --command-timeout", "alarm disarm").Etcd.Members[0].Alarms), "[NOSPACE]")
 	p.fix("etcd-member m1", v1.OutcomeProblems, v1.CodeEtcdAlarm, v1.CodeEtcdMemberHealthy).says("it is the only voter")
 }
 
@@ -333,8 +347,9 @@ func guidedRemoval(t *testing.T, release string) {
 		screen, _ := terminal.Wait()
 		return screen
 	}
-	p.contains(answer("\nyes\n"), "you did not accept live-member")
+	p.contains(answer("\n"), "you chose nothing for the plugin to do") // the default is to bring it back
+	p.contains(answer("remove-member\nyes\n"), "you did not accept live-member")
 	p.equal(p.listed(), "m1 m2 m3")
-	p.contains(answer("\nlive-member\ny\n"), "Apply to etcd at "+p.Members[0].ClientURL, "Repaired and verified.")
+	p.contains(answer("remove-member\nlive-member\ny\n"), "Apply to etcd at "+p.Members[0].ClientURL, "Repaired and verified.")
 	p.equal(p.listed(), "m1 m2")
 }

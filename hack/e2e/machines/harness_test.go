@@ -169,6 +169,16 @@ func (r *report) offers(code v1.Code, want string) *report {
 	return r
 }
 
+// recommends checks the finding's best next step, and that the report does not lead to a write.
+func (r *report) recommends(code v1.Code, want string) *report {
+	r.user.Helper()
+	isWanted := func(remedy v1.Remedy) bool { return remedy.Recommended && remedy.Name == want }
+	if !slices.ContainsFunc(r.finding(code).Remedies, isWanted) || strings.Contains(r.Next, "--apply") {
+		r.user.Fatalf("%s does not lead to %s\n%s", code, want, r.json)
+	}
+	return r
+}
+
 // writes lists what the plugin has changed as this user, by the API server's audit log.
 func (u *user) writes(log lab.AuditLog, name string) string {
 	u.Helper()

@@ -179,6 +179,9 @@ func replaceDeadHost(t *testing.T, cluster *lab.Kubeadm) {
 	repair := a.fix("etcd-member host3 --as fix-etcd-member --apply --yes", v1.OutcomeRepaired, v1.CodeEtcdMemberDead, v1.CodeEtcdJoinReplacement).
 		says("its Node has been deleted", "kubeadm token create", "on node/host1")
 	a.equal(a.members(), "host1 host2")
+	if cluster.Release == lab.Current {
+		repair.says("its contents were not checked, as the image has no etcdutl")
+	}
 	lab.RunConcurrently(t, map[string]func(*testing.T){
 		"the replacement joins": func(t *testing.T) { adminOf(t, cluster).join(4, lab.AsControlPlane) },
 		"the snapshot restores": func(t *testing.T) {
@@ -218,10 +221,11 @@ func whileAllIsWell(a *admin) {
 
 func deadNode(a *admin) {
 	a.awaitMatch(etcdctlInPod+"endpoint health", ".*") // the survivors have elected a leader
-	a.fix("etcd-member host3 --apply --yes", v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("needs --accept-risk live-member")
+	a.fix("etcd-member host3 --apply --yes", v1.OutcomeRefused, v1.CodeEtcdMemberDead).says("needs --accept-risk live-member").
+		recommends(v1.CodeEtcdMemberDead, "wait")
 	a.awaitReady("host3", "Unknown")
 	a.awaitLeaseExpired("host3") // it outlasts the Node's readiness
-	a.fix("node host3", v1.OutcomeProblems, v1.CodeNodeSilent, v1.CodeEtcdMemberDead)
+	a.fix("node host3", v1.OutcomeProblems, v1.CodeNodeSilent, v1.CodeEtcdMemberDead).says("powered off, or only cut off")
 	a.awaitPods("db", "Running host3")
 
 	// The member is a problem that this command leaves to the other.

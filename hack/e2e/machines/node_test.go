@@ -124,7 +124,8 @@ func volumes(o *operator) {
 		pod("db", "holder", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"))
 	o.fix("node waiter", v1.OutcomeHealthy)
 	// While its pod is there, Kubernetes would only attach it again.
-	o.fix("node holder --remedy detach-volume"+applyOff, v1.OutcomeRefused, v1.CodeNodeSilent, v1.CodeVolumeStillAttached).says("node/waiter is waiting for it")
+	o.fix("node holder --remedy detach-volume"+applyOff, v1.OutcomeRefused, v1.CodeNodeSilent, v1.CodeVolumeStillAttached).
+		says("node/waiter is waiting for it", "add --remedy out-of-service")
 	o.fix("node holder --remedy release-pods,detach-volume"+applyOff, v1.OutcomeRepaired, v1.CodeNodeSilent, v1.CodeVolumeStillAttached)
 	o.contains(o.changes(), "patch nodes/holder", "delete volumeattachments/held")
 

@@ -44,7 +44,7 @@ make_images() {
     local program=${reference##*/}
     case ${program%:*} in
       kube-apiserver | kube-controller-manager | kube-scheduler) image "$reference" '[]' "$bin/${program%:*}" ;;
-      etcd) image "$reference" '[]' "$bin"/etcd* ;;
+      etcd) image "$reference" '[]' "$bin"/etcd "$bin"/etcdctl ;; # Kubernetes' own builds, up to 3.6.4-0, have no etcdutl
       pause) image "$reference" '["sleep","2147483647"]' busybox; echo "pause=$reference" >>"$lab/env" ;;
     esac
   done

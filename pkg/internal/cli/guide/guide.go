@@ -57,9 +57,9 @@ func kind(finding v1.Finding) string {
 func isRecommended(remedy v1.Remedy) bool { return remedy.Recommended }
 
 // suggestion is the index of the remedy that an empty answer chooses, or -1.
-func suggestion(finding v1.Finding, preference plan.Preference) int {
-	if index := slices.IndexFunc(finding.Remedies, isRecommended); index >= 0 {
-		return index
+func suggestion(finding v1.Finding, hasBetterStep bool, preference plan.Preference) int {
+	if hasBetterStep {
+		return slices.IndexFunc(finding.Remedies, isRecommended) // it has none if the better step is its cause's
 	}
 	return preference.Pick(finding, plan.CanRun)
 }
@@ -78,8 +78,9 @@ func (g *Guide) Choose(ctx context.Context, report *v1.Report, preference plan.P
 		return model.IsProblem(finding) && slices.ContainsFunc(finding.Remedies, plan.CanRun)
 	})
 	answers := map[string]int{}
+	hasBetterStep := plan.WithBetterStep(report.Findings)
 	for _, alike := range lists.Group(open, kind) {
-		index, err := g.pick(ctx, alike, suggestion(alike[0], preference))
+		index, err := g.pick(ctx, alike, suggestion(alike[0], slices.ContainsFunc(alike, hasBetterStep), preference))
 		if err != nil {
 			return err
 		}

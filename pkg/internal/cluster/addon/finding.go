@@ -67,8 +67,9 @@ func (v Verdict) Upgrade(workload v1.ObjectRef, meta *metav1.ObjectMeta, command
 	_, release, isHelm := strings.Cut(managedby.HelmRelease(meta), "/")
 	switch manager := managedby.Of(meta); {
 	case isHelm && target.Chart != "" && strings.HasPrefix(manager, "the Helm release"):
-		step.Text += " Add your own values with -f."
-		step.Command = commands.Helm("upgrade", shell.Value(release), shell.Value(v.rule.Chart), "--version", shell.Value(target.Chart), "-n", shell.Value(workload.Namespace))
+		step.Text += " This keeps your own values, and needs Helm 3.14. Change any value that pins the image."
+		step.Command = commands.Helm("upgrade", shell.Value(release), shell.Value(v.rule.Chart), "--version", shell.Value(target.Chart),
+			"-n", shell.Value(workload.Namespace), "--reset-then-reuse-values")
 	case manager != "":
 		step.Text += " It is managed by " + manager + ": change the version there."
 	case v.rule.Manifest != "" && target.Newest != "":

@@ -86,7 +86,7 @@ type Wording struct {
 	Healthy, Absent func(v1.Scope) string
 	// IfHealthy says where else to look.
 	IfHealthy string
-	// IfUnreachable is advice for when the API server does not answer.
+	// IfUnreachable is advice for when the API server does not answer, and etcd may be the cause or can be asked directly.
 	IfUnreachable string
 	// IsOverview means that it lists root causes, and leaves their repair to other commands.
 	IsOverview bool

@@ -38,7 +38,7 @@ their log, the certificate and the version, and shows what that breaks.`,
 		Usage: "[NAME]",
 		Words: []string{"apiservice", "apiservices", "apiservice.apiregistration.k8s.io", "apiservices.apiregistration.k8s.io"},
 	},
-	Keep:     redact.Keep{RunningLogs: true}, // an API's server can run and still fail
+	Keep:     redact.Keep{Variables: aggregated.ProxyVariables, RunningLogs: true}, // an API's server can run and still fail
 	Codes:    aggregated.Codes,
 	Diagnose: diagnose,
 	Triage:   &diagnosis.Triage{Level: diagnosis.LevelAPIs, Target: func(finding v1.Finding) []shell.Word { return shell.Values(finding.Subject.Name) }},

@@ -235,7 +235,7 @@ func (r *review) crashes(crash *podrole.Crash) {
 	suspects := crash.Log.Suspects()
 	if index := slices.IndexFunc(suspects, func(clue logscan.Clue) bool { return clue.Kind == logscan.Known }); index >= 0 {
 		finding.Code, finding.Confidence, finding.Summary = v1.CodeAutoscalerFailing, v1.Likely, "keeps crashing: "+suspects[index].Meaning
-		finding.Remedies = []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "put that right", v1.ManualStep{Text: suspects[index].Advice})}
+		finding.Remedies = []v1.Remedy{model.Manual(podrole.RemedyInvestigate, "remove the cause that the log shows", v1.ManualStep{Text: suspects[index].Advice})}
 	}
 	r.report("health", finding)
 }

@@ -176,7 +176,7 @@ func (r *review) reportLacks(role iam.ARN, permissions aws.Permissions, lacks []
 			Command: r.AWS.Command("iam", "put-role-policy", "--role-name", shell.Value(role.Name()), "--policy-name", shell.Value(name), "--policy-document", shell.Value(document)),
 		})
 	}
-	finding.Remedies = []v1.Remedy{model.Manual(remedyGrantActions, "grant them", steps...)}
+	finding.Remedies = []v1.Remedy{model.Manual(remedyGrantActions, "grant the missing actions", steps...)}
 	r.report("actions-"+role.Name(), finding)
 }
 

@@ -33,7 +33,7 @@ func idealFlag(s *survey) string {
 }
 
 func editFlag(how string) v1.Remedy {
-	return model.Manual(remedyEditFlag, "change the flag", v1.ManualStep{Text: how})
+	return model.Manual(remedyEditFlag, "change the autoscaler's discovery flag", v1.ManualStep{Text: how})
 }
 
 // tagArgument is in the CLI's shorthand, unless a name would break out of that.

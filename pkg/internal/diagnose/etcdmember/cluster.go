@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
@@ -72,14 +74,34 @@ func (d *diagnoser) quorumLost() v1.Finding {
 				v1.ManualStep{Text: "Start their machines, and check that they reach each other's peer ports. This loses nothing."}),
 			model.Manual(remedyRestore, "if they are gone for good, start a new cluster from a snapshot",
 				v1.ManualStep{Text: "Stop every API server and every member, and copy each data folder somewhere safe."},
-				v1.ManualStep{
-					Text: "Restore on one survivor. With no snapshot, give its member/snap/db and add --skip-hash-check. On etcd 3.4, use etcdctl.",
-					Command: shell.Join("etcdutl", "snapshot", "restore", "SNAPSHOT", "--bump-revision", "1000000000", "--mark-compacted", "--data-dir", "NEW-FOLDER",
-						"--name", "NAME", "--initial-cluster", "NAME=PEER-URL", "--initial-advertise-peer-urls", "PEER-URL"),
-				},
+				d.restoration(),
 				v1.ManualStep{Text: "Start that member on the new folder, then its API server, then join the others afresh. Avoid --force-new-cluster."}),
 		},
 	}
+}
+
+// restoration fits the release of the members that answer. Without any, it takes a current one.
+func (d *diagnoser) restoration() v1.ManualStep {
+	release := version.MajorMinor(3, 6)
+	for _, member := range d.cluster.Members {
+		if own, err := version.ParseGeneric(member.Status.Version); err == nil && own.LessThan(release) {
+			release = own
+		}
+	}
+	program, firstWithBump := "etcdutl", version.MustParseGeneric("3.5.10")
+	if release.LessThan(version.MajorMinor(3, 5)) {
+		program, firstWithBump = "etcdctl", version.MustParseGeneric("3.4.27")
+	}
+	step := v1.ManualStep{Text: "Restore on one survivor. With no snapshot, give its member/snap/db and add --skip-hash-check."}
+	words := []shell.Word{shell.Value(program), "snapshot", "restore", "SNAPSHOT"}
+	if release.AtLeast(firstWithBump) {
+		words = append(words, "--bump-revision", "1000000000", "--mark-compacted")
+	} else {
+		step.Text += fmt.Sprintf(" etcd %s cannot raise the revision, so restart every controller and kubelet afterwards.", release)
+	}
+	step.Command = shell.Join(append(words,
+		"--data-dir", "NEW-FOLDER", "--name", "NAME", "--initial-cluster", "NAME=PEER-URL", "--initial-advertise-peer-urls", "PEER-URL")...)
+	return step
 }
 
 func (d *diagnoser) alarms() []v1.Finding {
@@ -95,7 +117,11 @@ func (d *diagnoser) alarms() []v1.Finding {
 			steps = []v1.ManualStep{
 				{Text: "Find the current revision.", Command: d.etcdctl("endpoint", "status", "--write-out", "json")},
 				{Text: "Drop the history before it.", Command: d.etcdctl("compact", "REVISION")},
-				{Text: "Give the space back, or raise --quota-backend-bytes. Each member pauses meanwhile.", Command: d.etcdctl("defrag", "--cluster")},
+				{
+					Text:    "Give the space back. Each member pauses meanwhile, for longer than etcdctl waits by default.",
+					Command: d.etcdctl("defrag", "--cluster", "--command-timeout", "10m"),
+				},
+				{Text: "If the database is still near its quota, delete what fills it and do this again, or raise --quota-backend-bytes."},
 			}
 		}
 		steps = append(steps, v1.ManualStep{Text: "Clear the alarm.", Command: d.etcdctl("alarm", "disarm")})
@@ -103,7 +129,7 @@ func (d *diagnoser) alarms() []v1.Finding {
 			ID: "etcd-alarm:" + alarm, Code: v1.CodeEtcdAlarm, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: d.subject(),
 			Summary:  fmt.Sprintf("etcd has the alarm %s, and refuses writes", alarm),
 			Evidence: []string{"raised by " + text.All(lists.Map(raisers, (*etcd.Member).Label))}, Affected: lists.Map(raisers, (*etcd.Member).Ref),
-			Remedies: []v1.Remedy{model.Manual(remedyClearAlarm, "remove its cause, then clear it", steps...)},
+			Remedies: []v1.Remedy{model.Manual(remedyClearAlarm, "remove the cause of the alarm, then clear it", steps...)},
 		})
 	}
 	return findings
@@ -132,7 +158,7 @@ func (d *diagnoser) replacement() []v1.Finding {
 	}
 	return []v1.Finding{{
 		ID: "etcd-replacement", Code: v1.CodeEtcdJoinReplacement, Severity: v1.SeverityInfo, Confidence: v1.Proven, Subject: d.subject(),
-		Summary:  fmt.Sprintf("etcd has %d voters, and one more would let it bear another failure", quorum.Voters),
+		Summary:  fmt.Sprintf("etcd has %d voting members, and a further one would let it survive one more failure", quorum.Voters),
 		Remedies: []v1.Remedy{model.Manual(remedyJoinReplacement, "join a replacement", steps...)},
 	}}
 }

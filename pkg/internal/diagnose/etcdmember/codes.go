@@ -11,6 +11,7 @@ const (
 	remedyRevive          = "revive-member"
 	remedyPromote         = "promote-learner"
 	remedyRetire          = "retire"
+	remedyMakeRoom        = "make-room"
 	remedyRemove          = "remove-member"
 	remedyRemoveUnsaved   = "remove-member-without-snapshot"
 	remedyCleanUp         = "clean-up"
@@ -24,12 +25,13 @@ const (
 // removals end the remedies of each finding about a member.
 var removals = []model.Offer{
 	model.Automatic(remedyRemove),
+	model.ByHand(remedyMakeRoom, "free space if no snapshot fits"),
 	model.Automatic(remedyRemoveUnsaved),
 	model.ByHand(remedyFollowOwner, "follow the procedure of etcd's owner, if it has one"),
 }
 
 var codes = model.Codes{
-	etcd.MemberDead.With(model.ByHand(remedyRevive, "bring it back")).With(removals...),
+	etcd.MemberDead.With(model.ByHand(remedyWait, "wait if it may be rebooting"), model.ByHand(remedyRevive, "bring it back")).With(removals...),
 	{
 		Name:     v1.CodeEtcdMemberUnstarted,
 		Meaning:  "A voting member was added and never ran. It counts against the quorum.",

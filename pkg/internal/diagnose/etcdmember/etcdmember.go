@@ -43,9 +43,8 @@ is down, give the --etcd flags.`,
   kubectl fix etcd-member --etcd-endpoints https://127.0.0.1:2379 \
     --etcd-cacert ca.crt --etcd-cert client.crt --etcd-key client.key`,
 	Wording: diagnosis.Wording{
-		Scope: diagnosis.Always("etcd's membership"),
-		IfUnreachable: "If etcd has lost its quorum, no API server can answer: " +
-			"ask etcd itself, with --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key",
+		Scope:         diagnosis.Always("etcd's membership"),
+		IfUnreachable: "Without an API server, ask etcd itself, with --etcd-endpoints, --etcd-cacert, --etcd-cert and --etcd-key",
 	},
 	Target: diagnosis.Target{
 		Usage: "[NAME | HEX-ID]", Words: []string{"member", "etcdmember", "node"},

@@ -60,20 +60,19 @@ func (d *diagnoser) isNextToGo(ctx context.Context, member *etcd.Member, all []*
 func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
 	label := member.Label()
 	finding := v1.Finding{Severity: v1.SeverityCritical, Confidence: v1.Proven}
-	revive := model.Manual(remedyRevive, "bring the member back, if its machine and its data are still there",
-		v1.ManualStep{Text: "Start the machine, or read etcd's log on it. A member that returns catches up by itself."})
 	isHalfJoined := member.IsLearner || member.Health == v1.MemberUnstarted
 	switch {
 	case isHalfJoined && (host.isNew || (member.Answers() && !d.hasCaughtUp(member))):
 		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdJoinUnderWay, v1.SeverityWarning, v1.Likely
 		finding.Summary = fmt.Sprintf("the etcd member %s is still joining", label)
-		finding.Remedies = []v1.Remedy{model.Manual(remedyWait, "let the join finish",
-			v1.ManualStep{Text: "kubeadm gives up after a few minutes. If it has, name this member to remove it."})}
+		finding.Remedies = []v1.Remedy{model.Recommend(model.Manual(remedyWait, "let the join finish",
+			v1.ManualStep{Text: "kubeadm gives up after a few minutes. If it has, name this member to remove it."}))}
 	case member.IsLearner && member.Answers():
 		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdJoinUnderWay, v1.SeverityWarning, v1.Likely
 		finding.Summary = fmt.Sprintf("the etcd learner %s has caught up, and waits to be promoted", label)
-		finding.Remedies = []v1.Remedy{model.Manual(remedyPromote, "wait for whatever is joining it, or finish its work",
-			v1.ManualStep{Text: "If nothing is joining it any more, make it a voter.", Command: d.etcdctl("member", "promote", shell.Value(member.ID.String()))})}
+		finding.Remedies = []v1.Remedy{model.Recommend(model.Manual(remedyPromote, "wait for the join to promote the learner, or promote it yourself",
+			v1.ManualStep{Text: "Wait two minutes. kubeadm promotes a learner by itself."},
+			v1.ManualStep{Text: "If nothing is joining it any more, make it a voter.", Command: d.etcdctl("member", "promote", shell.Value(member.ID.String()))}))}
 	case member.IsLearner:
 		finding.Code, finding.Severity, finding.Confidence = v1.CodeEtcdLearnerLeftover, v1.SeverityWarning, v1.Likely
 		finding.Summary = fmt.Sprintf("the etcd learner %s was left by a failed join, and blocks all others", label)
@@ -89,20 +88,19 @@ func (d *diagnoser) classify(member *etcd.Member, host machine) v1.Finding {
 		finding.Summary = fmt.Sprintf("the etcd member %s is gone from its address, where another one answers", label)
 	case member.Health == v1.MemberSilent:
 		finding.Code = v1.CodeEtcdMemberDead
-		finding.Summary = fmt.Sprintf("the etcd member %s does not answer, and can keep a replacement from joining", label)
-		finding.Remedies = []v1.Remedy{revive}
+		finding.Summary = fmt.Sprintf("the etcd member %s does not answer. A new member may be unable to join until it is back or removed", label)
+		finding.Remedies = d.waysBack(member, host)
 		if !host.isLost {
 			finding.Confidence = v1.Likely
 		}
 	case member.Health == v1.MemberHealthy:
 		finding.Code, finding.Severity, finding.Summary = v1.CodeEtcdMemberHealthy, v1.SeverityInfo, fmt.Sprintf("the etcd member %s is healthy", label)
-		finding.Remedies = []v1.Remedy{model.Manual(remedyRetire, "if it is to go, let it leave", v1.ManualStep{
+		finding.Remedies = []v1.Remedy{model.Recommend(model.Manual(remedyRetire, "keep the member, or let it leave in order", v1.ManualStep{
 			Text: "While all other members are healthy, run `kubeadm reset` on its machine, or take it out of every API server's --etcd-servers first.",
-		})}
+		}))}
 	default:
 		finding.Code, finding.Summary = v1.CodeEtcdMemberUnwell, fmt.Sprintf("the etcd member %s runs, but is of no use to the cluster", label)
-		finding.Remedies = []v1.Remedy{model.Manual(remedyInvestigate, "read its log",
-			v1.ManualStep{Text: "Without a leader, check its peer port and certificates. A corrupt member must be removed, wiped and joined again."})}
+		finding.Remedies = []v1.Remedy{d.examination(member)}
 	}
 	return finding
 }
@@ -134,6 +132,9 @@ func (d *diagnoser) offerRemoval(ctx context.Context, finding *v1.Finding, membe
 	if through != nil {
 		finding.Remedies = append(finding.Remedies,
 			remedy(remedyRemove, "take a snapshot, then remove the member", risks, d.snapshot(member, through), d.removal(member, through)))
+	}
+	if through == nil && !slices.ContainsFunc(obstacles, func(err error) bool { return !errors.Is(err, etcd.ErrNoRoom) }) {
+		finding.Remedies = append(finding.Remedies, makeRoom(model.Recommended(*finding) == nil))
 	}
 	unsaved := remedy(remedyRemoveUnsaved, "remove the member, with no snapshot", append(risks, v1.RiskNoSnapshot), d.removal(member, survivors[0]))
 	for _, err := range obstacles {

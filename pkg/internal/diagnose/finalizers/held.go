@@ -117,6 +117,9 @@ func (d *diagnoser) held(ctx context.Context, h holder) hold {
 	obstacles := d.obstaclesTo(ctx, h.object, registration.Update, removal.Actions[0])
 	inTheWay := lists.Distinct(slices.Concat(h.pendingObstacles, obstacles), func(o model.Obstacle) string { return o.Finding.ID })
 	finding.Remedies = d.revivals(ctx, h, inTheWay)
+	if len(finding.Remedies) > 0 && !finding.Remedies[0].Automatic && d.shouldFinish(ctx, h) {
+		finding.Remedies[0].Recommended = true
+	}
 	if removal, canPass := model.WithBypasses(obstacles, removal); isOffered && canPass {
 		finding.Remedies = append(finding.Remedies, removal)
 	}
@@ -125,6 +128,14 @@ func (d *diagnoser) held(ctx context.Context, h holder) hold {
 		inTheWay = append(inTheWay, fault.Obstacle(ctx, d.tracer, d.Commands))
 	}
 	return caused(hold{on: "on " + h.finalizer}, finding, inTheWay)
+}
+
+// shouldFinish is true of a controller that is meant to be there, and so should do its own clean-up.
+func (d *diagnoser) shouldFinish(ctx context.Context, h holder) bool {
+	runner := h.verdict.Workload
+	isUninstalled := h.verdict.Code == v1.CodeControllerGone || (runner != nil && h.willStall() && d.terminating(ctx, runner.Ref.Namespace) != nil)
+	mayBeStoppedToSaveData := h.verdict.Code == v1.CodeControllerScaledToZero && h.row.Destroys != ""
+	return !isUninstalled && !mayBeStoppedToSaveData
 }
 
 // caused adds the finding to the hold, with the obstacles as its causes.

@@ -234,7 +234,7 @@ func (d *diagnoser) unexplained(ctx context.Context, o *object) hold {
 		Summary:  text.Place(ref) + " is being deleted, and nothing that could be read holds it",
 		Chain:    []v1.Link{{Text: "nothing that could be read holds it: its controller is at work, or waiting to retry"}},
 		Evidence: d.search.ControllerManager(ctx),
-		Remedies: []v1.Remedy{waitFor(verify.Gone(ref), "give it time")},
+		Remedies: []v1.Remedy{waitFor(verify.Gone(ref), "wait for the deletion to finish")},
 	}
 	result := hold{on: "to be removed"}
 	if o.is(source.Namespaces) {

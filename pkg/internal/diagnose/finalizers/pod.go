@@ -21,7 +21,7 @@ func (d *diagnoser) kubeletHold(ctx context.Context, o *object) hold {
 	ref := o.ref()
 	finding := v1.Finding{
 		ID: model.ID("kubelet", ref), Code: v1.CodeDeletionInProgress, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: ref,
-		Remedies: []v1.Remedy{waitFor(verify.Gone(ref), "give it time")},
+		Remedies: []v1.Remedy{waitFor(verify.Gone(ref), "wait for the deletion to finish")},
 	}
 	state := "its grace period has not ended"
 	if d.Source.Now().After(o.deleted) {

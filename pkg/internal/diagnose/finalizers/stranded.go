@@ -82,7 +82,7 @@ func deleteTemporary(namespace v1.ObjectRef) v1.Action {
 // leaveToNamespace takes the remedy away, for a target that is not being deleted.
 func (d *diagnoser) leaveToNamespace(findings []v1.Finding) {
 	for i, finding := range findings {
-		findings[i].Remedies = []v1.Remedy{model.Manual(remedyInvestigate, "the target is not being deleted, so it is left as it is",
+		findings[i].Remedies = []v1.Remedy{model.Manual(remedyInvestigate, "look at the whole namespace, as the target itself is not being deleted",
 			v1.ManualStep{Text: "See how to clear all that the namespace left behind.", Command: d.Commands.On("fix finalizers", finding.Subject)})}
 	}
 }

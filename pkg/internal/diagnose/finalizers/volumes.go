@@ -85,7 +85,7 @@ func (d *diagnoser) claimInUse(h holder, pods []v1.ObjectRef) v1.Finding {
 		Summary:  fmt.Sprintf("%s is in use by %s", text.Place(h.ref()), text.Names(pods)),
 		Chain:    []v1.Link{{Text: "it is in use by " + text.Names(pods)}},
 		Evidence: []string{"releasing it could delete a volume that is being written, so that is not offered"},
-		Remedies: []v1.Remedy{model.Manual(remedyStopUsing, "the claim goes by itself when its last pod does",
+		Remedies: []v1.Remedy{model.Manual(remedyStopUsing, "stop the pods that use the claim, which then goes by itself",
 			v1.ManualStep{Text: "If the claim was deleted by mistake, first set its volume's reclaim policy to Retain."},
 			v1.ManualStep{Text: "See what the pod belongs to, and stop that when you are ready.", Command: d.Commands.On("describe", pods[0])})},
 	}
@@ -110,7 +110,7 @@ func (d *diagnoser) volumeHold(ctx context.Context, h holder) hold {
 		Summary:  fmt.Sprintf("%s is bound to %s", text.Name(h.ref()), text.Place(ref)),
 		Chain:    []v1.Link{{Text: "it is bound to " + text.Place(ref)}},
 		Evidence: []string{fmt.Sprintf("its reclaim policy is %s", volume.Spec.PersistentVolumeReclaimPolicy)},
-		Remedies: []v1.Remedy{model.Manual(remedyStopUsing, "the volume goes by itself when its claim does",
+		Remedies: []v1.Remedy{model.Manual(remedyStopUsing, "delete the claim once its data is not needed, and the volume then goes by itself",
 			v1.ManualStep{Text: "See who uses the claim, and delete it once its data is no longer needed.", Command: d.Commands.On("describe", ref)})},
 	}}}
 }

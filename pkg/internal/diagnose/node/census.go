@@ -19,7 +19,6 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
 
 const selectedNode = "volume.kubernetes.io/selected-node"
@@ -40,6 +39,10 @@ type machine struct {
 	removal, disowning, failure *corev1.Event
 
 	pulse nodes.Pulse
+	// signsOfPower show that the machine is on, although its kubelet is silent.
+	signsOfPower []string
+	// runsEtcd means that its etcd member answers.
+	runsEtcd bool
 	// isSilent means that its kubelet is known not to be heard from. Only then is anything released.
 	isSilent bool
 	// isStray means that it runs without a Node.
@@ -66,9 +69,9 @@ type census struct {
 	byName map[string]*machine
 	// allAttachments show who waits for a volume elsewhere.
 	allAttachments []*storagev1.VolumeAttachment
-	// knowsPods and knowsLeases are false if those could not be read.
-	knowsPods, knowsLeases bool
-	minor                  uint
+	// knowsPods, knowsLeases and knowsEtcd are false if those could not be read.
+	knowsPods, knowsLeases, knowsEtcd bool
+	minor                             uint
 }
 
 // note lets add change the named machine, if that is in scope.
@@ -218,6 +221,7 @@ func later(known, event *corev1.Event) *corev1.Event {
 // readMembers asks etcd itself, since a dead member leaves no other trace once its Node is deleted.
 func (d *diagnoser) readMembers(ctx context.Context, c *census, all []*corev1.Node) {
 	if c.only != "" && len(all) == 1 && !nodes.IsControlPlane(all[0]) {
+		c.knowsEtcd = true
 		return
 	}
 	pods, err := etcd.Pods(ctx, d.Source)
@@ -229,11 +233,14 @@ func (d *diagnoser) readMembers(ctx context.Context, c *census, all []*corev1.No
 	if d.Gaps.Add("etcd, through pods/exec in kube-system", err) {
 		return
 	}
-	for _, member := range lists.Filter(cluster.Members, func(member *etcd.Member) bool { return !member.Answers() }) {
+	c.knowsEtcd = true
+	for _, member := range cluster.Members {
 		name := member.Name
 		if index := slices.IndexFunc(all, func(node *corev1.Node) bool { return member.IsOn(node, pods) }); index >= 0 {
 			name = all[index].Name
+		} else if member.Answers() {
+			continue
 		}
-		c.note(name, func(m *machine) { m.members = append(m.members, member) })
+		c.note(name, func(m *machine) { m.noteMember(member) })
 	}
 }

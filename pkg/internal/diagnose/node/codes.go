@@ -27,7 +27,7 @@ const (
 var codes = model.Codes{
 	{
 		Name:    v1.CodeNodeSilent,
-		Meaning: "The Node's kubelet is not heard from. The machine is off, or only cut off.",
+		Meaning: "The Node's kubelet is not heard from. The machine is off or cut off, or only its kubelet fails.",
 		Remedies: []model.Offer{
 			model.ByHand(remedyRevive, "bring it back"),
 			model.Automatic(remedyOutOfService),
@@ -40,7 +40,7 @@ var codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeNodeNotReady,
-		Meaning:  "The Node is NotReady, and its kubelet is alive.",
+		Meaning:  "The Node is NotReady, and its kubelet is alive. Its container runtime or its network plugin may be down.",
 		Remedies: []model.Offer{model.ByHand(remedyRevive, "remove the cause in its conditions")},
 		Breaks:   model.Machine,
 	},
@@ -71,7 +71,7 @@ var codes = model.Codes{
 	},
 	{
 		Name:     v1.CodeNodeCannotRegister,
-		Meaning:  "A log or an event says why the machine cannot join.",
+		Meaning:  "A log or an event says why the machine cannot join, or why its kubelet exits.",
 		Remedies: []model.Offer{model.ByHand(remedyRejoin, "follow the printed steps")},
 	},
 	{
@@ -94,9 +94,13 @@ var codes = model.Codes{
 		},
 	},
 	{
-		Name:     v1.CodeVolumeDetachStuck,
-		Meaning:  "The driver fails to detach a volume from a dead or deleted Node, or has taken over a minute.",
-		Remedies: []model.Offer{model.IfNamed(remedyWait), model.Automatic(remedyRemoveFinalizer)},
+		Name:    v1.CodeVolumeDetachStuck,
+		Meaning: "The driver fails to detach a volume from a dead or deleted Node, or has taken over a minute.",
+		Remedies: []model.Offer{
+			model.IfNamed(remedyWait),
+			model.ByHand(remedyInvestigate, "detach the disk at its provider"),
+			model.Automatic(remedyRemoveFinalizer),
+		},
 	},
 	{
 		Name:     v1.CodeClaimPinnedToNode,

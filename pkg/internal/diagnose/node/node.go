@@ -76,7 +76,8 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	}
 	if d.Gaps.Add("nodes", err) {
 		d.census = &census{}
-		return diagnosis.Result{Findings: d.cannotRegister()}, nil
+		findings, _ := d.cannotRegister()
+		return diagnosis.Result{Findings: findings}, nil
 	}
 
 	var result diagnosis.Result
@@ -84,12 +85,15 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 		return d.Selector.Empty() || (m.node != nil && d.Selector.Matches(labels.Set(m.node.Labels)))
 	})
 	settled := lists.Filter(machines, func(m *machine) bool { return !d.isYoung(m) })
+	d.knock(ctx, settled)
 	found := make([][]v1.Finding, len(settled))
 	parallel.Each(len(settled), func(i int) { found[i] = d.examine(ctx, settled[i]) })
-	result.Findings = append(slices.Concat(found...), d.cannotRegister()...)
+	causes, notes := d.cannotRegister()
+	result.Findings, result.Notes = append(slices.Concat(found...), causes...), notes
+	explainSilence(result.Findings, causes)
 	askForNames(result.Findings)
 	if young := len(machines) - len(settled); young > 0 {
-		result.Notes = []string{fmt.Sprintf("Passed over %s NotReady for less than %s: see --min-age 0.", text.Count(young, "node"), d.Scope.MinAge)}
+		result.Notes = append(result.Notes, fmt.Sprintf("Passed over %s NotReady for less than %s: see --min-age 0.", text.Count(young, "node"), d.Scope.MinAge))
 	}
 	result.Absent = d.Scope.Name != "" && len(machines) == 1 && machines[0].node == nil
 	return result, nil

@@ -11,9 +11,15 @@ func TestEverySignatureMatchesItsExample(t *testing.T) {
 	err := table.Check(signatures(), func(index int, row signature) bool {
 		line := evidence.LogLine{Message: row.Example}
 		matched, name := match(line)
-		return matched == index && name == "n1" && logKey(line) != ""
+		return matched == index && (name == "n1" || row.IsFatal) && row.Repair != "" && logKey(line) != ""
 	})
 	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestEveryComplaintMatchesItsExample(t *testing.T) {
+	if err := table.Check(complaints(), func(index int, row complaint) bool { return complaintIndex(row.Example) == index }); err != nil {
 		t.Error(err)
 	}
 }

@@ -120,6 +120,9 @@ func (d *diagnoser) silent(m *machine) v1.Finding {
 		finding.Summary = text.Name(ref) + " is out of service, and holds no pods"
 		finding.Remedies[0] = model.Manual(remedyRevive, "if the machine comes back", v1.ManualStep{Text: "Run this command again, to remove the taint."})
 	}
+	if finding.Code == v1.CodeNodeSilent {
+		d.weighPower(m, &finding)
+	}
 	if !m.isSilent || !d.knowsPods {
 		return finding
 	}
@@ -133,7 +136,7 @@ func (d *diagnoser) silent(m *machine) v1.Finding {
 func (d *diagnoser) releases(m *machine, held []*corev1.Pod, isTainted bool) []v1.Remedy {
 	const releaseSummary = "delete its pods without waiting for its kubelet"
 	remedy := func(name, summary string, going []*corev1.Pod, actions ...v1.Action) v1.Remedy {
-		return v1.Remedy{Name: name, Summary: summary, Automatic: true, Risks: nodeIsOff, Actions: actions, Verify: goneChecks(going)}
+		return v1.Remedy{Name: name, Summary: summary, Automatic: !d.mayRunEtcd(m), Risks: nodeIsOff, Actions: actions, Verify: goneChecks(going)}
 	}
 	if isTainted {
 		return []v1.Remedy{remedy(remedyReleasePods, releaseSummary, held, forceDeletes(held)...)}
@@ -178,21 +181,8 @@ func (d *diagnoser) silentButReady(m *machine, lastHeard time.Time) v1.Finding {
 		ID: model.ID("node", m.ref()), Code: v1.CodeNodeSilent, Severity: v1.SeverityCritical, Confidence: v1.Likely, Subject: m.ref(),
 		Summary:  text.Name(m.ref()) + " is silent, although it still reads Ready",
 		Evidence: []string{fmt.Sprintf("its Lease was last renewed %s ago", text.Age(d.Source.Now(), lastHeard))},
-		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "find out why it is not marked",
+		Remedies: []v1.Remedy{model.Manual(remedyInvestigate, "find out why the Node is not marked NotReady",
 			v1.ManualStep{Text: "kube-controller-manager marks a silent Node within a minute. If it does not, check that it runs."})},
-	}
-}
-
-// notReady is a Node whose kubelet is alive. Nothing of it is ever released.
-func (d *diagnoser) notReady(m *machine) v1.Finding {
-	ready := nodes.Readiness(m.node)
-	return v1.Finding{
-		ID: model.ID("node", m.ref()), Code: v1.CodeNodeNotReady, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: m.ref(),
-		Summary:  text.Name(m.ref()) + " is NotReady, but not off: " + m.pulse.Evidence,
-		Evidence: append([]string{text.Clip(fmt.Sprintf("Ready is %s (%s): %s", ready.Status, ready.Reason, ready.Message))}, podEvidence(m.heldPods())...),
-		Affected: lists.Map(m.heldPods(), podRef),
-		Remedies: []v1.Remedy{model.Manual(remedyRevive, "repair what its kubelet complains of",
-			v1.ManualStep{Text: "Read its conditions and events, then the kubelet's log.", Command: d.Commands.On("describe", m.ref())})},
 	}
 }
 
@@ -215,12 +205,14 @@ func (d *diagnoser) stillTainted(m *machine) []v1.Finding {
 // members leaves the removal to the command that has its guards.
 func (d *diagnoser) members(m *machine) []v1.Finding {
 	return lists.Map(m.members, func(member *etcd.Member) v1.Finding {
+		removal := model.Manual(remedyRemoveMember, "see whether its etcd member should be removed",
+			v1.ManualStep{Text: "See the quorum and the plan.", Command: d.Commands.Fix("etcd-member", shell.Value(member.ID.String()))})
+		removal.Recommended = m.node == nil
 		return v1.Finding{
 			ID: "etcd:" + member.ID.String(), Code: v1.CodeEtcdMemberDead, Severity: v1.SeverityCritical, Confidence: v1.Proven, Subject: member.Ref(),
 			Summary:  fmt.Sprintf("node/%s left the etcd member %s behind, which does not answer", m.name, member.Label()),
 			Evidence: []string{member.Detail}, Affected: []v1.ObjectRef{m.ref()},
-			Remedies: []v1.Remedy{model.Manual(remedyRemoveMember, "remove it, if the machine will not return",
-				v1.ManualStep{Text: "See the quorum and the plan.", Command: d.Commands.Fix("etcd-member", shell.Value(member.ID.String()))})},
+			Remedies: []v1.Remedy{removal},
 		}
 	})
 }

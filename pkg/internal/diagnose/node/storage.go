@@ -74,7 +74,7 @@ func hasClaim(pod *corev1.Pod) bool {
 
 // detaching covers an attachment that has been deleted, and waits for its driver.
 func (d *diagnoser) detaching(m *machine, attachment *storagev1.VolumeAttachment, finding v1.Finding) v1.Finding {
-	finding.Remedies = []v1.Remedy{{Name: remedyWait, Summary: "give its driver time", Verify: finding.Verify}}
+	finding.Remedies = []v1.Remedy{{Name: remedyWait, Summary: "give the driver time to detach the volume", Verify: finding.Verify}}
 	failure := attachment.Status.DetachError
 	if failure == nil && d.Source.Now().Sub(attachment.DeletionTimestamp.Time) < detachTime {
 		return finding
@@ -84,6 +84,8 @@ func (d *diagnoser) detaching(m *machine, attachment *storagev1.VolumeAttachment
 	if failure != nil {
 		finding.Evidence = append(finding.Evidence, text.Clip(failure.Message))
 	}
+	finding.Remedies = append(finding.Remedies, model.Recommend(model.Manual(remedyInvestigate, "detach the disk at its provider, or repair its driver",
+		v1.ManualStep{Text: "Read the log of the driver's controller. Once the provider shows the disk as detached, the driver removes the attachment by itself."})))
 	remedy := v1.Remedy{
 		Name: remedyRemoveFinalizer, Summary: "drop the attachment without its driver", Automatic: true,
 		Risks: []v1.Risk{v1.RiskNodeIsOff, v1.RiskSkipCleanup, v1.RiskLiveController},

@@ -55,7 +55,7 @@ func (d *diagnoser) progress(ctx context.Context) []v1.Finding {
 
 func (d *diagnoser) childNotReady(ctx context.Context, child workload.Target, lack string, evidence []string) []v1.Finding {
 	step := v1.ManualStep{Text: "Read its state and its events.", Command: d.Commands.On("describe", child.Ref)}
-	remedy := model.Manual(crash.RemedyInvestigate, "get that object ready", step)
+	remedy := model.Manual(crash.RemedyInvestigate, "find out why the object that it waits for is not ready", step)
 	findings := d.finding(v1.CodeChildNotReady, v1.Likely, text.Name(child.Ref)+" "+lack, evidence, remedy)
 	findings[0].Affected = []v1.ObjectRef{child.Ref}
 	if of := source.TypeOf(child.Ref); of.IsAddOn() || of.Is(source.Services) || of.Is(source.Claims) {

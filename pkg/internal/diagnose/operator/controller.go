@@ -48,7 +48,7 @@ func (d *diagnoser) controllerFaults(ctx context.Context) []v1.Finding {
 	case !runner.Watch.Covers(d.Ref.Namespace) && (d.status.state == silent || d.status.state == behind):
 		return d.finding(v1.CodeControllerWatchesElsewhere, verdict.Confidence, d.its("watches other namespaces"),
 			append(verdict.Evidence, fmt.Sprintf("its %s names only %s", runner.Watch.Setting, text.All(runner.Watch.Patterns))),
-			model.Manual(remedyWatchNamespace, "bring the two together", v1.ManualStep{
+			model.Manual(remedyWatchNamespace, "let the controller watch the resource's namespace", v1.ManualStep{
 				Text:    fmt.Sprintf("Add %s to its %s, or create the resource in a namespace that it watches.", d.Ref.Namespace, runner.Watch.Setting),
 				Command: d.Commands.On("edit", runner.Ref),
 			}))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -32,6 +33,11 @@ type Member struct {
 // Answers reports whether the member itself answered.
 func (m *Member) Answers() bool {
 	return m.Health == v1.MemberHealthy || m.Health == v1.MemberNoLeader || m.Health == v1.MemberCorrupt
+}
+
+// RefusesConnections reports whether a silent member's machine answered in its place. So the machine is on.
+func (m *Member) RefusesConnections() bool {
+	return m.Health == v1.MemberSilent && strings.Contains(m.Detail, "connection refused")
 }
 
 // Label is the member's name with its ID.

@@ -30,7 +30,7 @@ const electionTime = 2500 * time.Millisecond
 func Survey(ctx context.Context, reader Reader, routes []Route) (*Cluster, error) {
 	cluster, err := surveyOnce(ctx, reader, routes)
 	if err != nil || cluster.HasQuorum() {
-		return cluster, err
+		return cluster, withAuthAdvice(err)
 	}
 	maySettle := cluster.IsOutOfReach() || cluster.answering() >= cluster.Quorum().Needed
 	replay, isReplay := reader.(Replay)

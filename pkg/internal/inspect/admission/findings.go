@@ -34,6 +34,9 @@ func (i *Inspector) deadWebhook(ctx context.Context, hook *webhook, confidence v
 	case behind.Stopped != nil:
 		step.Text = "Start it, unless it was stopped on purpose."
 		step.Command = i.Commands.On("scale", behind.Stopped.Ref, "--replicas=1")
+	case behind.Unready != nil:
+		step.Text = "Find out why its pods fail."
+		step.Command = i.Commands.On("fix crashloop", *behind.Unready)
 	case len(behind.Namesakes) > 0:
 		step.Text = "Set clientConfig.service.namespace to " + behind.Namesakes[0].Namespace + ", if that is its server."
 		step.Command = i.Commands.On("edit", hook.configuration)
@@ -44,6 +47,8 @@ func (i *Inspector) deadWebhook(ctx context.Context, hook *webhook, confidence v
 		step.Command = i.Commands.On("describe", hook.configuration)
 	}
 	finding.Remedies = []v1.Remedy{model.Manual(RemedyRestoreBackend, "bring the webhook's server back", step)}
+	// A server that is still installed is better started than bypassed.
+	finding.Remedies[0].Recommended = behind.Stopped != nil || behind.Unready != nil
 	if behind.IsGone {
 		finding.Remedies = append(finding.Remedies, model.Manual(RemedyRemoveWebhook, "if its product was uninstalled, delete the leftover",
 			v1.ManualStep{Text: "This removes every webhook in the configuration, for good.", Command: i.Commands.On("delete", hook.configuration)}))
@@ -73,6 +78,6 @@ func (i *Inspector) denial(subject v1.ObjectRef, name, message string) model.Obs
 	return model.Obstacle{Finding: v1.Finding{
 		ID: model.ID(DenialTopic, subject, name), Code: v1.CodeAdmissionDenied, Severity: v1.SeverityWarning, Confidence: v1.Proven,
 		Subject: subject, Summary: name + " refuses the request", Evidence: []string{text.Clip(message)},
-		Remedies: []v1.Remedy{model.Manual(RemedySatisfyPolicy, "the refusal is intended, so it is never bypassed", step)},
+		Remedies: []v1.Remedy{model.Recommend(model.Manual(RemedySatisfyPolicy, "meet the rule that refuses the request, as it is never bypassed", step))},
 	}}
 }

@@ -44,7 +44,7 @@ var Codes = model.Codes{
 	{
 		Name:     v1.CodeAPIServiceNetworkBlocked,
 		Meaning:  "The API server's calls do not reach the API's server.",
-		Remedies: []model.Offer{model.ByHand(remedyOpenNetwork, "open the port"), model.Automatic(remedyDelete)},
+		Remedies: []model.Offer{model.ByHand(remedyOpenNetwork, "open the port, or correct NO_PROXY"), model.Automatic(remedyDelete)},
 	},
 	{
 		Name:    v1.CodeAPIServiceCertificate,

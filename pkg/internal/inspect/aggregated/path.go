@@ -30,6 +30,9 @@ func (q *failure) says(phrases ...string) bool {
 
 // connectionCause looks for the cause between the API server and a server that may be running.
 func (q *failure) connectionCause(ctx context.Context) cause {
+	if why, isProxied := q.proxyCause(ctx); isProxied {
+		return why
+	}
 	switch {
 	case q.says("x509: "):
 		return cause{
@@ -42,7 +45,7 @@ func (q *failure) connectionCause(ctx context.Context) cause {
 	case q.says(": 401", ": 403", "Unauthorized", "system:anonymous"):
 		return cause{
 			code: v1.CodeAPIServiceCertificate, clause: "its server does not accept the API server's client certificate", confidence: v1.Likely,
-			remedy: model.Manual(remedyRenewCertificate, "let it trust the front proxy", v1.ManualStep{
+			remedy: model.Manual(remedyRenewCertificate, "let the API's server trust the front proxy's certificate authority", v1.ManualStep{
 				Text: "It must be able to read configmap/extension-apiserver-authentication in kube-system. " +
 					"Restart it if the front proxy's authority has changed.",
 			}),
@@ -90,7 +93,7 @@ func (q *failure) blocked(ctx context.Context) cause {
 	}
 	why := cause{
 		code: v1.CodeAPIServiceNetworkBlocked, clause: "the API server cannot reach its server", confidence: v1.Likely,
-		remedy: model.Manual(remedyOpenNetwork, "let the control plane reach it", v1.ManualStep{
+		remedy: model.Manual(remedyOpenNetwork, "let the control plane reach port "+port+" of the API's server", v1.ManualStep{
 			Text: "Allow traffic from the control plane to port " + port + " of its pods, in firewalls, security groups and network policies. " +
 				"Where the control plane has no route to pods, run it with hostNetwork.",
 		}),

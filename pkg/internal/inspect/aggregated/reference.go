@@ -73,7 +73,7 @@ func (q *failure) wrongPort() cause {
 }
 
 func (q *failure) unreached(clause, step string) cause {
-	remedy := model.Manual(remedyCorrectReference, "connect it to its server", v1.ManualStep{Text: step})
+	remedy := model.Manual(remedyCorrectReference, "connect the APIService to its server", v1.ManualStep{Text: step})
 	return cause{code: v1.CodeAPIServiceWrongService, clause: clause, confidence: v1.Likely, remedy: remedy}
 }
 

@@ -37,7 +37,7 @@ func (a *analysis) failingAPI(ctx context.Context, group, version string) (verdi
 	default:
 		why.confidence = v1.Possible
 		step := v1.ManualStep{Text: "Run this where the cluster can be read.", Command: a.Commands.Fix("apiservice", shell.Value(name))}
-		why.remedy = model.Manual(RemedyInvestigate, "check that API", step)
+		why.remedy = model.Manual(RemedyInvestigate, "check the API that fails", step)
 	}
 	return why, true
 }
@@ -77,7 +77,7 @@ func (a *analysis) missingAPI(ctx context.Context, clue logscan.Clue) (verdict, 
 	} else if len(types.Failed) > 0 && group == "" {
 		why.confidence = v1.Likely
 	}
-	why.remedy = model.Manual(remedyInstallAPI, "install what it needs", v1.ManualStep{Text: advice})
+	why.remedy = model.Manual(remedyInstallAPI, "install the API that the program needs", v1.ManualStep{Text: advice})
 	return why, true
 }
 

@@ -104,7 +104,7 @@ func (a *analysis) unexplained(ctx context.Context) verdict {
 		why.evidence = []string{"it opens with " + a.log.Tail.String()}
 		step = a.restOfLog()
 	}
-	why.remedy = model.Manual(RemedyInvestigate, "find the cause by hand", step)
+	why.remedy = model.Manual(RemedyInvestigate, "look for the cause in the container's log and events", step)
 	return why
 }
 

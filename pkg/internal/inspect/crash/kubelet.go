@@ -103,7 +103,7 @@ func (a *analysis) missingConfig(ctx context.Context, kind, name, key string) ve
 		why.clause = fmt.Sprintf("it needs the key %s, which %s/%s lacks", key, kind, name)
 		advice = fmt.Sprintf("Add that key to %s/%s in %s, or correct it in the pod's spec.", kind, name, a.pod.Namespace)
 	}
-	why.remedy = model.Manual(remedySupplyConfig, "supply it", v1.ManualStep{Text: advice + " The kubelet then starts the pod by itself."})
+	why.remedy = model.Manual(remedySupplyConfig, "supply the missing Secret, ConfigMap or key", v1.ManualStep{Text: advice + " The kubelet then starts the pod by itself."})
 	if kind != "configmap" {
 		return why
 	}

@@ -58,7 +58,7 @@ func (a *analysis) check(ctx context.Context, clue logscan.Clue) (verdict, bool)
 		isLast := a.log.IsFatal(clue) || clue.Number == a.log.Last.Number || clue.Values["flag"] != ""
 		return a.badCommand(clue.Meaning+": "+cmp.Or(clue.Values["program"], clue.Values["flag"]), v1.Likely), isLast
 	case logscan.Known:
-		remedy := a.atSource(model.Manual(RemedyInvestigate, "remove that cause", v1.ManualStep{Text: clue.Advice}))
+		remedy := a.atSource(model.Manual(RemedyInvestigate, "remove the cause that the log shows", v1.ManualStep{Text: clue.Advice}))
 		return verdict{code: v1.CodeCrashKnownError, confidence: v1.Likely, clause: clue.Meaning, remedy: remedy}, true
 	default:
 		return verdict{}, false

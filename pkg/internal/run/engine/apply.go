@@ -140,7 +140,7 @@ func (r *repairer) checkFeasible(ctx context.Context) error {
 	case r.Reviewed != nil:
 		return refuse("the plan has no step for the problems that are there now")
 	case len(r.Preference.Remedies) > 0:
-		return refuse("no finding offers the remedy %s", strings.Join(r.Preference.Remedies, " or "))
+		return refusal{r.Preference.WhyNoChoice(r.report.Findings)}
 	case !r.hasRunnableRemedy():
 		return refuse("the plugin cannot carry out any remedy for this")
 	default:

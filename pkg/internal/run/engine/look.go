@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -120,17 +119,14 @@ func (l *looker) connect(ctx context.Context) error {
 	identity, err := l.cluster.API.Identify(ctx)
 	identity.Name = l.cluster.Context
 	l.report.Cluster = identity
-	advice := l.Definition.Wording.IfUnreachable
 	switch {
 	case err == nil:
 		return nil
 	case len(l.Scope.EtcdEndpoints) > 0 && ctx.Err() == nil:
 		l.unreachable = err
 		return nil
-	case advice != "" && source.StatusCode(err) != http.StatusUnauthorized:
-		return fmt.Errorf("%w. %s", err, advice)
 	default:
-		return err
+		return explainUnreachable(err, l.Definition)
 	}
 }
 

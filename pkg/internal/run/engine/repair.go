@@ -87,12 +87,8 @@ func (r *repairer) findProblems(ctx context.Context) error {
 		if !model.IsProblem(finding) && r.asksToChange(finding) {
 			r.report.Findings[i].Severity = v1.SeverityWarning
 		}
-		if r.isDecided(finding) {
-			for k := range finding.Remedies {
-				finding.Remedies[k].Recommended = false
-			}
-		}
 	}
+	plan.SetAside(r.report.Findings, r.isDecided)
 	return nil
 }
 

@@ -3,12 +3,16 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/risk"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
 // Preference is what the user said about remedies.
@@ -41,6 +45,32 @@ func (p Preference) Pick(finding v1.Finding, isPossible func(v1.Remedy) bool) in
 		// Forcing a namespace away is never our own suggestion.
 		return isWanted(remedy) && (len(p.Remedies) > 0 || !slices.ContainsFunc(remedy.Actions, action.Strands))
 	})
+}
+
+// WhyNoChoice says why none of the named remedies could be chosen.
+func (p Preference) WhyNoChoice(findings []v1.Finding) error {
+	for _, finding := range lists.Filter(findings, model.IsProblem) {
+		for _, remedy := range finding.Remedies {
+			if !slices.Contains(p.Remedies, remedy.Name) {
+				continue
+			}
+			if !CanRun(remedy) {
+				return fmt.Errorf("the remedy %s is carried out by hand, so follow its steps", remedy.Name)
+			}
+			if needed := slices.IndexFunc(findings, func(other v1.Finding) bool { return slices.Contains(remedy.Needs, other.ID) }); needed >= 0 {
+				return unmetNeed(remedy, findings[needed])
+			}
+		}
+	}
+	return fmt.Errorf("no finding offers the remedy %s", strings.Join(p.Remedies, " or "))
+}
+
+func unmetNeed(remedy v1.Remedy, needed v1.Finding) error {
+	advice := "Repair that first"
+	if index := slices.IndexFunc(needed.Remedies, func(other v1.Remedy) bool { return other.Automatic }); index >= 0 {
+		advice = "To do both, add --remedy " + needed.Remedies[index].Name
+	}
+	return fmt.Errorf("the remedy %s works only after the repair of %s (%s). %s", remedy.Name, text.Place(needed.Subject), needed.Code, advice)
 }
 
 // CanRun reports whether the plugin can carry the remedy out. Waiting has

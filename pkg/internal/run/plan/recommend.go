@@ -12,7 +12,7 @@ import (
 // Decides reports whether the user has already settled on a remedy of the
 // finding, by naming it or by accepting its risks.
 func (p Preference) Decides(finding v1.Finding) bool {
-	p.Preview = false
+	p.Preview = len(p.Remedies) > 0
 	index := p.Pick(finding, CanRun)
 	return index >= 0 && (len(p.Remedies) > 0 || len(finding.Remedies[index].Risks) > 0)
 }
@@ -20,8 +20,9 @@ func (p Preference) Decides(finding v1.Finding) bool {
 // BestStep returns the remedy that a report leads to in place of its plan, or nil.
 // That is a recommended one or, where there is no plan, the first remedy of the first cause.
 func BestStep(findings []v1.Finding) *v1.Remedy {
+	advised := recommending(findings)
 	for _, finding := range findings {
-		if remedy := model.Recommended(finding); remedy != nil {
+		if remedy := model.Recommended(finding); remedy != nil && !advised[finding.CausedBy] {
 			return remedy
 		}
 	}
@@ -39,11 +40,44 @@ func BestStep(findings []v1.Finding) *v1.Remedy {
 	return nil
 }
 
-// LastResorts are the chosen remedies of the findings that recommend another one.
+// recommending has the IDs of the findings that recommend a remedy.
+func recommending(findings []v1.Finding) map[string]bool {
+	ids := map[string]bool{}
+	for _, finding := range findings {
+		if model.Recommended(finding) != nil {
+			ids[finding.ID] = true
+		}
+	}
+	return ids
+}
+
+// WithBetterStep returns a test of whether a finding, or its cause, recommends a remedy.
+func WithBetterStep(findings []v1.Finding) func(v1.Finding) bool {
+	advised := recommending(findings)
+	return func(finding v1.Finding) bool { return advised[finding.ID] || advised[finding.CausedBy] }
+}
+
+// SetAside drops the recommendations that stand against what the user has decided.
+func SetAside(findings []v1.Finding, isDecided func(v1.Finding) bool) {
+	settled := map[string]bool{}
+	for _, finding := range findings {
+		if isDecided(finding) {
+			settled[finding.ID], settled[finding.CausedBy] = true, true
+		}
+	}
+	for _, finding := range findings {
+		for i := range finding.Remedies {
+			finding.Remedies[i].Recommended = finding.Remedies[i].Recommended && !settled[finding.ID]
+		}
+	}
+}
+
+// LastResorts are the chosen remedies of the findings that have a better step.
 func LastResorts(findings []v1.Finding) []v1.Remedy {
 	var remedies []v1.Remedy
+	hasBetterStep := WithBetterStep(findings)
 	for _, finding := range findings {
-		if chosen := model.Chosen(finding); chosen != nil && !chosen.Recommended && model.Recommended(finding) != nil {
+		if chosen := model.Chosen(finding); chosen != nil && !chosen.Recommended && hasBetterStep(finding) {
 			remedies = append(remedies, *chosen)
 		}
 	}
@@ -57,8 +91,9 @@ func Advisable(findings []v1.Finding) []v1.Finding {
 	for i, finding := range findings {
 		rest[i].Remedies = slices.Clone(finding.Remedies)
 	}
+	hasBetterStep := WithBetterStep(findings)
 	Choose(rest, func(finding v1.Finding, isPossible func(v1.Remedy) bool) int {
-		if model.Recommended(finding) != nil {
+		if hasBetterStep(finding) {
 			return -1
 		}
 		return slices.IndexFunc(finding.Remedies, func(remedy v1.Remedy) bool { return remedy.Chosen && isPossible(remedy) })

@@ -14,14 +14,16 @@ func TestNoAdvisableRepairTakesALastResortAlong(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		other v1.Remedy
+		cause string
 		want  string
 	}{
-		"an unrelated repair":           {automatic(v1.RiskSkipCleanup), "other"},
-		"one that needs the same risk":  {automatic(v1.RiskNodeIsOff), ""},
-		"one that rests on last resort": {automatic(v1.RiskSkipCleanup, "silent"), ""},
+		"an unrelated repair":           {automatic(v1.RiskSkipCleanup), "", "other"},
+		"an effect of it":               {automatic(v1.RiskSkipCleanup), "silent", ""},
+		"one that needs the same risk":  {automatic(v1.RiskNodeIsOff), "", ""},
+		"one that rests on last resort": {automatic(v1.RiskSkipCleanup, "silent"), "", ""},
 	} {
 		findings := []v1.Finding{
-			{ID: "other", Remedies: []v1.Remedy{c.other}},
+			{ID: "other", CausedBy: c.cause, Remedies: []v1.Remedy{c.other}},
 			{ID: "silent", Remedies: []v1.Remedy{model.Recommend(model.Manual("revive", "")), automatic(v1.RiskNodeIsOff)}},
 		}
 		Choose(findings, Preference{Preview: true}.Pick)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -102,10 +103,8 @@ func (c Client) Members(ctx context.Context, route etcd.Route) (etcd.Listing, er
 // Status implements etcd.Reader.
 func (c Client) Status(ctx context.Context, route etcd.Route, address string) (etcd.Status, error) {
 	output, err := c.etcdctl(ctx, route.Pod, address, etcd.AnswerTime, "endpoint", "status", "--write-out=json")
-	if failed, ran := errors.AsType[*failure](err); ran && strings.Contains(failed.said, "Failed to get the status of endpoint") {
-		return etcd.Status{}, &etcd.SilenceError{Detail: "no answer within " + etcd.AnswerTime.String() + hint(failed.said)}
-	} else if err != nil {
-		return etcd.Status{}, err
+	if err != nil {
+		return etcd.Status{}, asSilence(err)
 	}
 	var answers []struct {
 		Status struct {
@@ -127,6 +126,15 @@ func (c Client) Status(ctx context.Context, route etcd.Route, address string) (e
 	}, nil
 }
 
+// asSilence turns a failed `endpoint status` into a SilenceError, unless the member answered or was not asked.
+func asSilence(err error) error {
+	failed, ran := errors.AsType[*failure](err)
+	if !ran || !strings.Contains(failed.said, "Failed to get the status of endpoint") || etcd.IsAuthRefusal(failed.said) {
+		return err
+	}
+	return &etcd.SilenceError{Detail: "no answer within " + etcd.AnswerTime.String() + hint(failed.said)}
+}
+
 // SnapshotPlace implements etcd.Reader. The data folder is the only one that is sure to outlast the container.
 func (Client) SnapshotPlace(route etcd.Route) string {
 	return fmt.Sprintf("%s on node/%s", path.Join(route.Pod.DataDir, snapshotName), route.Pod.Node)
@@ -144,6 +152,10 @@ func (c Client) Snapshot(ctx context.Context, route etcd.Route, of etcd.Status, 
 		checker = "etcdctl"
 	}
 	output, err := c.run(ctx, route.Pod, shell.Value(checker), "snapshot", "status", file, "--write-out=json")
+	if isMissingProgram(output, err) {
+		// `snapshot save` fails unless the stream ends with a checksum, which it does not compare.
+		return c.SnapshotPlace(route) + " (it arrived whole, but its contents were not checked, as the image has no " + checker + ")", nil
+	}
 	if err != nil {
 		return "", fmt.Errorf("the snapshot does not check out: %w", err)
 	}
@@ -152,6 +164,13 @@ func (c Client) Snapshot(ctx context.Context, route etcd.Route, of etcd.Status, 
 		return "", fmt.Errorf("the snapshot does not check out: %s", text.Clip(string(output)))
 	}
 	return fmt.Sprintf("%s (revision %d, %d keys)", c.SnapshotPlace(route), found.Revision, found.TotalKey), nil
+}
+
+var missingProgram = regexp.MustCompile("executable file (?:`[^`]+` )?not found")
+
+// isMissingProgram knows the words of runc and crun. Some runtimes return them as the error, and others print them.
+func isMissingProgram(output []byte, err error) bool {
+	return err != nil && (missingProgram.MatchString(err.Error()) || missingProgram.Match(output))
 }
 
 // Remove implements etcd.Client.
