@@ -71,9 +71,7 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 		grace := object.GetDeletionGracePeriodSeconds()
 		return grace != nil && *grace == 0, nil
 	case v1.StateReady:
-		wanted, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-		ready, _, _ := unstructured.NestedInt64(object.Object, "status", "readyReplicas")
-		return ready >= wanted, nil
+		return isReady(object), nil
 	case v1.StateUnblocked:
 		return isUnblocked(check, object, from.Now())
 	case v1.StateSteady:
@@ -88,6 +86,19 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 	default:
 		return false, fmt.Errorf("unknown state %q", check.State)
 	}
+}
+
+func isReady(workload *unstructured.Unstructured) bool {
+	number := func(path ...string) int64 {
+		value, _, _ := unstructured.NestedInt64(workload.Object, path...)
+		return value
+	}
+	if workload.GetKind() != "DaemonSet" {
+		return number("status", "readyReplicas") >= number("spec", "replicas")
+	}
+	// What a DaemonSet wants is in its status, which says nothing until its controller has seen it.
+	isObserved := number("status", "observedGeneration") >= workload.GetGeneration()
+	return isObserved && number("status", "numberReady") >= number("status", "desiredNumberScheduled")
 }
 
 // Pending returns the checks that do not hold, or could not be read.
