@@ -1,9 +1,9 @@
 package render
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -20,6 +20,8 @@ type branch struct {
 	// findings end here.
 	findings []*v1.Finding
 	children []*branch
+	// shape is equal for branches that can be folded. fold sets it.
+	shape string
 }
 
 // forest joins the findings' chains, and hangs each cause under what it causes.
@@ -58,6 +60,9 @@ func forest(findings []v1.Finding, folds bool) []*branch {
 	}
 	if folds {
 		root.fold()
+		for _, child := range root.children {
+			child.shorten()
+		}
 	}
 	return root.children
 }
@@ -83,20 +88,37 @@ func (b *branch) fold() {
 	for _, child := range b.children {
 		child.fold()
 	}
-	b.children = lists.Map(lists.Group(b.children, (*branch).shape), func(alike []*branch) *branch {
+	b.children = lists.Map(lists.Group(b.children, shapeOf), func(alike []*branch) *branch {
 		for _, other := range alike[1:] {
 			alike[0].absorb(other)
 		}
 		return alike[0]
 	})
-}
-
-func (b *branch) shape() string {
 	parts := []string{b.text}
 	if len(b.findings) > 0 {
 		parts = append(parts, string(b.findings[0].Confidence), string(b.findings[0].Result))
 	}
-	return fmt.Sprintf("%q(%s)", parts, strings.Join(lists.Map(b.children, (*branch).shape), ","))
+	// A digest keeps the shape of a deep tree short.
+	b.shape = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%q", parts, lists.Map(b.children, shapeOf))))
+}
+
+func shapeOf(b *branch) string { return b.shape }
+
+// shorten leaves out the middle of a long run of links that has no fork and no finding.
+func (b *branch) shorten() {
+	const kept = 5 // at each end
+	run, last := []*branch{b}, b
+	for len(last.children) == 1 && len(last.findings) == 0 {
+		last = last.children[0]
+		run = append(run, last)
+	}
+	if omitted := len(run) - 2*kept; omitted > kept {
+		gap := &branch{text: fmt.Sprintf("through %d more links (-o wide)", omitted), children: []*branch{run[len(run)-kept]}}
+		run[kept-1].children = []*branch{gap}
+	}
+	for _, child := range last.children {
+		child.shorten()
+	}
 }
 
 func (b *branch) absorb(other *branch) {
