@@ -72,6 +72,9 @@ func (a *App) Execute(ctx context.Context, args []string, fail Failure) int {
 	}
 	if a.Outcome != "" { // only the printing failed, and the outcome may tell of writes
 		a.Complain(v1.OutcomeError, err.Error())
+		if a.Outcome == v1.OutcomeRepaired || a.Outcome == v1.OutcomeSaved { // the work is done, and 1 would deny it
+			return a.Outcome.ExitCode()
+		}
 		return max(a.Outcome.ExitCode(), 1)
 	}
 	header := v1.Header{APIVersion: v1.APIVersion, Outcome: v1.OutcomeError, Message: installed.Follow(err.Error()), Gaps: []v1.Gap{}}
@@ -81,6 +84,11 @@ func (a *App) Execute(ctx context.Context, args []string, fail Failure) int {
 	}
 	a.Complain(outcome, header.Message)
 	return outcome.ExitCode()
+}
+
+// WithTimeout applies --timeout, and names it as the cause.
+func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("--timeout of %s is over: %w", timeout, context.DeadlineExceeded))
 }
 
 // formatIn finds -o also in a command line that does not parse.

@@ -1,11 +1,13 @@
 package fix
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/undo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/journal"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/input"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
 
@@ -39,7 +42,7 @@ steps or their risks differ from what was reviewed.`,
 		if err != nil {
 			return err
 		}
-		reviewed, err := p.readPlan(args[0])
+		reviewed, err := p.readPlan(command.Context(), args[0], r.Timeout)
 		if err != nil {
 			return fmt.Errorf("cannot use the plan %s: %w", args[0], err)
 		}
@@ -68,13 +71,15 @@ func everyNeed() []diagnosis.Need {
 	return lists.Unique(needs)
 }
 
-func (p *plugin) readPlan(path string) (*v1.Plan, error) {
-	if path == "-" {
-		return plan.Read(p.Streams.In)
+func (p *plugin) readPlan(ctx context.Context, path string, timeout time.Duration) (*v1.Plan, error) {
+	ctx, cancel := app.WithTimeout(ctx, timeout)
+	defer cancel()
+	file, err := input.Open(ctx, path, p.Streams.In)
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		return nil, pathErr.Err // the caller names the path
 	}
-	file, err := os.Open(path)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, err
 	}
 	defer file.Close()
 	return plan.Read(file)

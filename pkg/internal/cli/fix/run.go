@@ -91,7 +91,7 @@ func (p *plugin) look(ctx context.Context, cluster engine.Cluster, question engi
 }
 
 func (r *request) provide(ctx context.Context, evidence evidenceFlags) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	ctx, cancel := app.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	var planned *v1.Scope
 	if r.options != nil && r.options.Reviewed != nil {

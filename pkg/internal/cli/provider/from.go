@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cli/app"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/capture"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/input"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
 
@@ -50,19 +52,19 @@ func AddFrom(a *app.App, to *pflag.FlagSet, kinds ...FileKind) *From {
 
 // Dispatch opens the capture among the paths, if there is one, and returns the others.
 // Where the command takes no other kind of file, each must be a capture.
-func (f *From) Dispatch(kind FileKind) (others []string, err error) {
+func (f *From) Dispatch(ctx context.Context, kind FileKind) (others []string, err error) {
 	for _, path := range f.paths {
 		switch {
 		case path == "" && kind.Name == "":
 			return nil, errors.New("--from is empty: give a capture")
 		case path == "":
 			return nil, errors.New("--from is empty: give a file, a folder or -")
-		case kind.Name != "" && !f.isCapture(path):
+		case kind.Name != "" && !f.isCapture(ctx, path):
 			others = append(others, path)
 		case f.Replay != nil:
 			return nil, errors.New("give --from only one capture")
 		default:
-			if f.Replay, err = openReplay(path, f.app.Streams.In); err != nil {
+			if f.Replay, err = openReplay(ctx, path, f.app.Streams.In); err != nil {
 				return nil, err
 			}
 		}
@@ -80,9 +82,9 @@ func (f *From) Dispatch(kind FileKind) (others []string, err error) {
 }
 
 // isCapture looks at a file's start, and uses nothing of it up.
-func (f *From) isCapture(path string) bool {
+func (f *From) isCapture(ctx context.Context, path string) bool {
 	if path == "-" {
-		buffered := bufio.NewReaderSize(f.app.Streams.In, capture.OpeningBytes)
+		buffered := bufio.NewReaderSize(input.Interruptible(ctx, f.app.Streams.In), capture.OpeningBytes)
 		f.app.Streams.In = buffered
 		return opensCapture(buffered)
 	}

@@ -45,7 +45,10 @@ func (f *LogFiles) Reader() (*files.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--log-timezone: %w: give UTC, Local, or a name such as Europe/Berlin", err)
 	}
-	return &files.Reader{Stdin: f.app.Streams.In, Zone: zone}, nil
+	cut := func(name string) {
+		f.app.Warn(name + " is cut off: its gzip ends early, so its last lines are missing")
+	}
+	return &files.Reader{Stdin: f.app.Streams.In, Zone: zone, Cut: cut}, nil
 }
 
 // logLines provides the lines of Kubernetes' own components that a diagnosis has a key for.

@@ -86,7 +86,7 @@ func (s *Set) Provide(ctx context.Context, definition *diagnosis.Definition, sco
 		}
 	}
 	var err error
-	if order.Files, err = s.Dispatch(kind); err != nil {
+	if order.Files, err = s.Dispatch(ctx, kind); err != nil {
 		return evidence, err
 	}
 	if len(order.Files) > 0 {

@@ -2,14 +2,15 @@ package provider
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/capture"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/input"
 )
 
 // Replay is a capture that stands in for the cluster.
@@ -18,19 +19,15 @@ type Replay struct {
 	Path string
 }
 
-func openReplay(path string, stdin io.Reader) (*Replay, error) {
-	content := stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, fmt.Errorf("--from: %w", err)
-		}
-		defer file.Close()
-		content = file
+func openReplay(ctx context.Context, path string, stdin io.Reader) (*Replay, error) {
+	content, err := input.Open(ctx, path, stdin)
+	if err != nil {
+		return nil, fmt.Errorf("--from: %w", err)
 	}
+	defer content.Close()
 	read, err := capture.Read(content)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w", path, err)
+		return nil, fmt.Errorf("cannot use %s: %w", path, cmp.Or(context.Cause(ctx), err))
 	}
 	return &Replay{read, path}, nil
 }

@@ -97,7 +97,9 @@ type question struct {
 }
 
 func (q *question) answer(ctx context.Context, args []string) (err error) {
-	paths, err := q.from.Dispatch(savedEvidence)
+	bounded, cancel := app.WithTimeout(ctx, q.flags.timeout)
+	defer cancel()
+	paths, err := q.from.Dispatch(bounded, savedEvidence)
 	if err != nil {
 		return err
 	}
@@ -108,8 +110,6 @@ func (q *question) answer(ctx context.Context, args []string) (err error) {
 	if q.scope, err = q.flags.scope(args, paths, q.from.Offline); err != nil {
 		return err
 	}
-	bounded, cancel := context.WithTimeoutCause(ctx, q.flags.timeout, fmt.Errorf("--timeout of %s is over: %w", q.flags.timeout, context.DeadlineExceeded))
-	defer cancel()
 	if err := q.provideCloud(bounded); err != nil {
 		return err
 	}

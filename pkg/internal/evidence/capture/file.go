@@ -27,6 +27,10 @@ const (
 	// The limits are on the uncompressed size, all of which is held in memory.
 	maxBytes       = 1 << 30
 	maxRecordBytes = 32 << 20
+	// A record takes hundreds of bytes of memory, however small it is. An object's
+	// name, UID and time of creation alone are longer than minMeanBytes.
+	freeRecords  = 100_000
+	minMeanBytes = 128
 )
 
 type header struct {
@@ -48,6 +52,7 @@ type record struct {
 var (
 	ErrNotACapture = errors.New("it is not a capture: `kubectl fix capture FILE` makes one")
 	errTruncated   = errors.New("it is cut short or damaged: copy it again")
+	errTinyRecords = fmt.Errorf("it has more than %d records, of less than %d bytes on average, which is the limit: no cluster's objects are so small", freeRecords, minMeanBytes)
 	errOversized   = errors.New("it is too large: a capture holds at most 1 GiB uncompressed, and 32 MiB in one record. Capture one namespace, with -n")
 )
 
@@ -148,7 +153,7 @@ func read(from io.Reader, limit int) (*Capture, error) {
 		return nil, err
 	}
 	c, err := decode(&budget{content, limit, maxRecordBytes})
-	if _, isNewer := errors.AsType[newerError](err); err != nil && !isNewer && !errors.Is(err, errOversized) {
+	if _, isNewer := errors.AsType[newerError](err); err != nil && !isNewer && !errors.Is(err, errOversized) && !errors.Is(err, errTinyRecords) {
 		return nil, fmt.Errorf("%w (%w)", errTruncated, err)
 	}
 	return c, err
@@ -183,6 +188,9 @@ func decode(from *budget) (*Capture, error) {
 	c := empty(first.About)
 	var current *list
 	for count := 1; ; count++ {
+		if count > freeRecords && decoder.InputOffset()/int64(count) < minMeanBytes {
+			return nil, errTinyRecords
+		}
 		var next record
 		from.record = maxRecordBytes
 		switch err := decoder.Decode(&next); {

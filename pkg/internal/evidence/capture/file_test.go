@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -97,5 +98,21 @@ func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 	}
 	if _, err := read(strings.NewReader(zip(plain)), len(plain)/2); !errors.Is(err, errOversized) {
 		t.Errorf("past the limit: %v", err)
+	}
+}
+
+func TestManyRecordsMustBeOfARealSize(t *testing.T) {
+	_, plain := sample(t)
+	header, _, _ := strings.Cut(plain, "\n")
+	of := func(object string) io.Reader {
+		records := strings.Repeat(`{"object":`+object+"}\n", freeRecords)
+		return strings.NewReader(header + `{"list":{"version":"v1","resource":"secrets"}}` + records + fmt.Sprintf(`{"end":%d}`, freeRecords+2))
+	}
+	if _, err := Read(of("{}")); !errors.Is(err, errTinyRecords) || errors.Is(err, errTruncated) {
+		t.Errorf("empty objects: %v", err)
+	}
+	const least = `{"metadata":{"name":"a","uid":"00000000-0000-0000-0000-000000000000","resourceVersion":"1","creationTimestamp":"2020-01-01T00:00:00Z"}}`
+	if _, err := Read(of(least)); err != nil {
+		t.Errorf("the smallest real objects: %v", err)
 	}
 }

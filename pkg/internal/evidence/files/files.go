@@ -15,6 +15,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/input"
 )
 
 // The kinds of content.
@@ -68,11 +69,13 @@ type Reader struct {
 	Progress func(done, total int64)
 	// Skipped, if set, is told of each file that EachText skips.
 	Skipped func(path string)
+	// Cut, if set, is told of each file whose gzip ends early.
+	Cut func(name string)
 
 	done, total int64
 }
 
-type input struct {
+type located struct {
 	path string
 	// argument is the position of the folder that the file was found in, or -1.
 	argument int
@@ -103,15 +106,15 @@ func (r *Reader) Read(ctx context.Context, paths []string) ([]v1.EvidenceFile, e
 	return summaries, nil
 }
 
-func (r *Reader) expand(paths []string) ([]input, error) {
-	var inputs []input
+func (r *Reader) expand(paths []string) ([]located, error) {
+	var inputs []located
 	isSized := true
 	for position, path := range paths {
 		if path == "-" {
 			if slices.Index(paths, path) < position {
 				return nil, errors.New("standard input can be read only once")
 			}
-			inputs, isSized = append(inputs, input{path, -1}), false
+			inputs, isSized = append(inputs, located{path, -1}), false
 			continue
 		}
 		info, err := os.Stat(path)
@@ -119,7 +122,7 @@ func (r *Reader) expand(paths []string) ([]input, error) {
 			return nil, describe(path, err)
 		}
 		if !info.IsDir() {
-			inputs, isSized = append(inputs, input{path, -1}), isSized && info.Mode().IsRegular()
+			inputs, isSized = append(inputs, located{path, -1}), isSized && info.Mode().IsRegular()
 			r.total += info.Size()
 			continue
 		}
@@ -129,7 +132,7 @@ func (r *Reader) expand(paths []string) ([]input, error) {
 				return describe(found, err)
 			}
 			if info, err := os.Stat(found); err == nil && info.Mode().IsRegular() { // a pipe would never end
-				inputs = append(inputs, input{found, position})
+				inputs = append(inputs, located{found, position})
 				r.total += info.Size()
 			}
 			return nil
@@ -152,22 +155,18 @@ func describe(path string, err error) error {
 }
 
 func (r *Reader) readFile(ctx context.Context, path string) (v1.EvidenceFile, error) {
-	p := &parser{Reader: r, summary: v1.EvidenceFile{Path: path, Kinds: []string{}}, saved: time.Now()}
-	from := r.Stdin
-	if path == "-" {
-		p.summary.Path, from = "standard input", interruptible(ctx, from)
-	} else {
-		file, err := os.Open(path)
-		if err != nil {
-			return p.summary, describe(path, err)
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err == nil {
-			p.saved = info.ModTime()
-		}
-		from = file
+	p := &parser{Reader: r, summary: v1.EvidenceFile{Path: nameOfInput(path), Kinds: []string{}}, saved: time.Now()}
+	from, err := input.Open(ctx, path, r.Stdin)
+	if err != nil {
+		return p.summary, describe(path, err)
 	}
-	err := p.parse(&meter{ctx: ctx, from: from, reader: r})
+	defer from.Close()
+	if info, err := os.Stat(path); err == nil && path != "-" {
+		p.saved = info.ModTime()
+	}
+	file := &meter{ctx: ctx, from: from, reader: r}
+	defer file.reportCut(path)
+	err = p.parse(file)
 	switch {
 	case errors.Is(err, ErrUnknownKind) && p.summary.FirstProblem != "":
 		err = fmt.Errorf("%s, line %d: %s. The rest is %w", p.summary.Path, p.summary.FirstSkipped, p.summary.FirstProblem, err)

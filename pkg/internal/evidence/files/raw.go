@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/input"
 )
 
 // EachText hands over the plain text of files, folders and "-", whatever it says.
@@ -42,18 +43,14 @@ func nameOfInput(path string) string {
 }
 
 func (r *Reader) visitText(ctx context.Context, path string, visit func(string, io.Reader) error) error {
-	var from io.Reader
-	if path == "-" {
-		from = interruptible(ctx, r.Stdin)
-	} else {
-		file, err := os.Open(path)
-		if err != nil {
-			return describe(path, err)
-		}
-		defer file.Close()
-		from = file
+	from, err := input.Open(ctx, path, r.Stdin)
+	if err != nil {
+		return describe(path, err)
 	}
-	text, err := plainText(&meter{ctx: ctx, from: from, reader: r})
+	defer from.Close()
+	file := &meter{ctx: ctx, from: from, reader: r}
+	defer file.reportCut(path)
+	text, err := plainText(file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", nameOfInput(path), err)
 	}

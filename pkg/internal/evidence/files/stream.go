@@ -26,6 +26,8 @@ type meter struct {
 	from   io.Reader
 	reader *Reader
 	count  int64
+	// isCut means that the file's gzip ended early.
+	isCut bool
 }
 
 func (m *meter) Read(buffer []byte) (int, error) {
@@ -42,16 +44,10 @@ func (m *meter) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// interruptible lets Ctrl-C end a read from a terminal or a silent pipe.
-func interruptible(ctx context.Context, from io.Reader) io.Reader {
-	out, in := io.Pipe()
-	stop := context.AfterFunc(ctx, func() { in.CloseWithError(context.Cause(ctx)) })
-	go func() {
-		defer stop()
-		_, err := io.CopyBuffer(in, struct{ io.Reader }{from}, make([]byte, bufferBytes))
-		in.CloseWithError(err)
-	}()
-	return out
+func (m *meter) reportCut(path string) {
+	if m.isCut && m.reader.Cut != nil {
+		m.reader.Cut(nameOfInput(path))
+	}
 }
 
 type expansionGuard struct {
@@ -66,6 +62,9 @@ func (g *expansionGuard) Read(buffer []byte) (int, error) {
 	}
 	n, err := g.from.Read(buffer)
 	g.count += int64(n)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		g.packed.isCut = true
+	}
 	if errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
 		err = fmt.Errorf("the file is damaged: %w", err)
 	}

@@ -2,10 +2,11 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/bounded"
 )
 
 // yamlDocument collects one object, or one item of a list at a time.
@@ -94,9 +95,12 @@ func (p *parser) endYAML() error {
 }
 
 func (p *parser) yamlRecord(content []byte) error {
-	converted, err := yaml.YAMLToJSON(content)
+	converted, err := bounded.YAMLToJSON(content)
+	if errors.Is(err, bounded.ErrLimit) {
+		return err
+	}
 	if lastLine := bytes.LastIndexByte(trimEnd(content), '\n'); err != nil && lastLine > 0 {
-		if converted, err = yaml.YAMLToJSON(content[:lastLine]); err == nil {
+		if converted, err = bounded.YAMLToJSON(content[:lastLine]); err == nil {
 			p.skip(p.line, 1) // it was cut off
 		}
 	}

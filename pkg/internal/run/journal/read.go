@@ -16,7 +16,11 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/bounded"
 )
+
+// maxFileMiB leaves room for the prior state of tens of thousands of objects.
+const maxFileMiB = 256
 
 // Entry is a past run.
 type Entry struct {
@@ -63,7 +67,7 @@ func List() ([]v1.Run, []v1.Gap, error) {
 }
 
 func read(path string) (*Entry, error) {
-	content, err := os.ReadFile(path)
+	content, err := bounded.ReadFile(path, maxFileMiB)
 	if err != nil {
 		return nil, err
 	}

@@ -12,14 +12,14 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/bounded"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 )
 
-const maxFileBytes = 64 << 20
+const maxFileMiB = 64
 
 // ErrEdited means that a plan is well-formed, and not what was saved.
 var ErrEdited = errors.New("it has been edited or cut short since it was saved: save a new one with --save-plan")
@@ -79,12 +79,9 @@ func replaceFile(path string, content []byte) error {
 
 // Read decodes a plan from JSON or YAML, and checks that it is whole.
 func Read(from io.Reader) (*v1.Plan, error) {
-	content, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
+	content, err := bounded.ReadAll(from, maxFileMiB)
 	if err != nil {
 		return nil, err
-	}
-	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB, which no plan is", maxFileBytes>>20)
 	}
 	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
@@ -95,9 +92,16 @@ func Read(from io.Reader) (*v1.Plan, error) {
 		return nil, errors.New("it is empty")
 	}
 	if content[0] != '{' {
-		if content, err = yaml.YAMLToJSON(content); err != nil {
+		content, err = bounded.YAMLToJSON(content)
+		if errors.Is(err, bounded.ErrLimit) {
+			return nil, err
+		}
+		if err != nil {
 			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", err)
 		}
+	}
+	if err := bounded.CheckJSON(content); err != nil {
+		return nil, err
 	}
 	var header struct{ APIVersion, Kind string }
 	if err := json.Unmarshal(content, &header); err != nil && content[0] == '{' {

@@ -11,15 +11,14 @@ import (
 	"strings"
 	"sync"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/iam"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/bounded"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const maxBytes = 128 << 20
+const maxFileMiB = 128
 
 // ErrUnknown is the error for a file that is no output that is known here.
 var ErrUnknown = errors.New(`it is not the AWS CLI's output, as JSON or YAML and without --query, of any of:
@@ -81,11 +80,12 @@ type output struct {
 
 // Read adds one file, which may hold several outputs. It returns their number.
 func (f *Files) Read(name string, from io.Reader) (int, error) {
-	content, err := io.ReadAll(io.LimitReader(from, maxBytes+1))
-	if err != nil {
+	content, err := bounded.ReadAll(from, maxFileMiB)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return 0, fmt.Errorf("it is cut off or damaged: %v", err) //nolint:errorlint // a caller would take an early end for the end
-	} else if len(content) > maxBytes {
-		return 0, fmt.Errorf("it is larger than %d MiB, which is the limit", maxBytes>>20)
+	}
+	if err != nil {
+		return 0, err
 	}
 	documents, err := documentsIn(content)
 	for _, document := range documents {
@@ -115,13 +115,22 @@ func documentsIn(content []byte) (documents []document, err error) {
 	case trimmed[0] == '%':
 		return []document{{trimmed, 1}}, nil
 	case trimmed[0] != '{' && trimmed[0] != '"':
-		converted, err := yaml.YAMLToJSON(content)
+		converted, err := bounded.YAMLToJSON(content)
+		if errors.Is(err, bounded.ErrLimit) && ownKeys().Match(content) {
+			return nil, err
+		}
+		if errors.Is(err, bounded.ErrLimit) { // a folder may hold other large files
+			return nil, fmt.Errorf("%w; and by its start, %w", err, ErrUnknown)
+		}
 		if err != nil && ownKeys().Match(content) {
 			return nil, fmt.Errorf("it is not valid YAML: %w", err)
 		} else if err != nil || converted[0] != '{' {
 			return nil, ErrUnknown
 		}
 		return []document{{converted, 1}}, nil
+	}
+	if err := bounded.CheckJSON(content); err != nil {
+		return nil, err
 	}
 	line, counted := 1, 0
 	lineAt := func(offset int64) int {

@@ -6,10 +6,11 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/bounded"
 )
 
 func (o Options) tlsConfig() (*tls.Config, error) {
@@ -46,7 +47,8 @@ func (o Options) tlsConfig() (*tls.Config, error) {
 
 // readPEM also takes a file that was saved on Windows, or pasted with its indentation.
 func readPEM(flag, path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
+	const maxMiB = 4
+	content, err := bounded.ReadFile(path, maxMiB)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
