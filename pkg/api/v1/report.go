@@ -11,6 +11,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Etcd is set by commands that have asked etcd. After --apply, it is what they saw last.
 	Etcd *Etcd `json:"etcd,omitempty"`
+	// MissingNamespace is set if the scope's namespace does not exist. Nothing is then written.
+	MissingNamespace *MissingNamespace `json:"missingNamespace,omitempty"`
 	// Steps are the actions of the chosen remedies, in the order they run.
 	Steps []Action `json:"steps,omitempty"`
 	// Run is set once a journal has been opened.
@@ -19,6 +21,13 @@ type Report struct {
 	Next string `json:"next,omitempty"`
 	// Notes are remarks on the run as a whole.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// MissingNamespace is a namespace that was asked for, and does not exist.
+type MissingNamespace struct {
+	Name string `json:"name"`
+	// Nearest, if set, is an existing one whose name is almost the same.
+	Nearest string `json:"nearest,omitempty"`
 }
 
 // Finding is one cause, with its evidence and its remedies.

@@ -34,7 +34,7 @@ it holds a few lines of log, unless you give --no-logs.`,
 	withoutLogs := command.Flags().Bool("no-logs", false, "Leave out all logs")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var taken *capture.Capture
-		definition := &diagnosis.Definition{Name: command.Name()}
+		definition := &diagnosis.Definition{Name: command.Name(), Target: diagnosis.Target{IgnoresNamespace: true}}
 		definition.Diagnose = func(ctx context.Context, env *diagnosis.Env) (_ diagnosis.Result, err error) {
 			taken, err = take.Capture(ctx, env, all.Definitions, !*withoutLogs)
 			return diagnosis.Result{}, err

@@ -44,6 +44,7 @@ func (p *plugin) addTriage(root *cobra.Command) {
 	whole := addWholeFlags(root.Flags())
 	evidence := p.addEvidenceFlags(root, definition.Needs)
 	minAge := root.Flags().Duration("min-age", defaultMinAge, "Pass over what is younger than this")
+	excludedTypes := root.Flags().StringSlice("exclude-type", nil, "Leave these `types` out of the scan for stuck deletions on purpose")
 	root.RunE = func(command *cobra.Command, _ []string) error {
 		r, err := whole.request(definition, p.Namespace())
 		if err != nil {
@@ -52,7 +53,7 @@ func (p *plugin) addTriage(root *cobra.Command) {
 		if *minAge < 0 {
 			return errNegativeAge
 		}
-		r.Scope.MinAge = minAge.String()
+		r.Scope.MinAge, r.Scope.ExcludedTypes = minAge.String(), *excludedTypes
 		return p.run(command, nil, evidence, r)
 	}
 }

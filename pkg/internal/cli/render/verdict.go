@@ -48,6 +48,11 @@ func (s Style) verdict(report *v1.Report) []string {
 	default:
 		lines = []string{"Error: " + report.Message + "."}
 	}
+	if missing := report.MissingNamespace; missing != nil && report.Outcome == v1.OutcomeAbsent {
+		lines = []string{"Absent: " + describeMissing(missing)}
+	} else if missing != nil {
+		lines = slices.Insert(lines, 0, "No repair is offered, because "+describeMissing(missing))
+	}
 	if advice, adviceLead := s.advice(report); len(advice) > 0 {
 		lines, lead = append(lines, advice...), adviceLead
 	}
@@ -74,7 +79,30 @@ func (s Style) afterword(report *v1.Report) []string {
 	return lines
 }
 
+func describeMissing(missing *v1.MissingNamespace) string {
+	words := "namespace " + missing.Name + " does not exist."
+	if missing.Nearest != "" {
+		words += " Did you mean " + missing.Nearest + "?"
+	}
+	return words
+}
+
+// scopeName names the filters too: a verdict says nothing of what they leave out.
 func (s Style) scopeName(scope v1.Scope) string {
+	var filters []string
+	if scope.Selector != "" {
+		filters = append(filters, "only with the labels "+scope.Selector)
+	}
+	if len(scope.ExcludedTypes) > 0 {
+		filters = append(filters, "leaving out "+text.All(scope.ExcludedTypes))
+	}
+	if len(filters) == 0 {
+		return s.placeName(scope)
+	}
+	return s.placeName(scope) + " (" + strings.Join(filters, "; ") + ")"
+}
+
+func (s Style) placeName(scope v1.Scope) string {
 	own := ""
 	if s.Wording.Scope != nil {
 		own = s.Wording.Scope(scope)

@@ -66,6 +66,8 @@ type Target struct {
 	CompleteFrom, CompleteLabels string
 	// Unlabelled names the targets if they have no labels to select by.
 	Unlabelled string
+	// IgnoresNamespace means that the current namespace is at most a hint where to look.
+	IgnoresNamespace bool
 	// IsAgeless means that --min-age changes nothing.
 	IsAgeless bool
 }
@@ -120,6 +122,8 @@ type Result struct {
 	Etcd     *v1.Etcd
 	// Absent means that the named target does not exist.
 	Absent bool
+	// MissingNamespace is set by Run.
+	MissingNamespace *v1.MissingNamespace
 	// IsRanked means that the findings are to stay in this order.
 	IsRanked bool
 }
@@ -131,5 +135,8 @@ func (d *Definition) Run(ctx context.Context, from source.Source, request Reques
 		return Result{}, nil, err
 	}
 	result, err := d.Diagnose(ctx, env)
+	if err == nil && !d.Target.IgnoresNamespace {
+		env.checkScope(ctx, &result)
+	}
 	return result, env.Gaps.List(), err
 }

@@ -29,9 +29,8 @@ type Request struct {
 // Env is all that a diagnosis can read. It is safe for concurrent use.
 type Env struct {
 	Request
-	// Selector and MinAge are the scope's, parsed.
-	Selector labels.Selector
-	MinAge   time.Duration
+	// MinAge is the scope's, parsed.
+	MinAge time.Duration
 	// InTriage means that all other diagnoses run too, and that nobody asked for this one.
 	InTriage bool
 
@@ -45,6 +44,8 @@ type Env struct {
 	Events    *events.Index
 	RBAC      *rbac.Reviewer
 
+	selector labels.Selector
+	coverage *coverage
 	// pods is set where several diagnoses share one pass over all pods.
 	pods *podPass
 }
@@ -59,8 +60,9 @@ func NewEnv(from source.Source, request Request) (*Env, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--min-age: %w", err)
 	}
-	env := Env{Request: request, Selector: selector, MinAge: minAge}
-	return env.reading(from, &source.Gaps{}), nil
+	env := Env{Request: request, MinAge: minAge, selector: selector}
+	env.coverage = &coverage{namespace: request.Scope.Namespace, selector: request.Scope.Selector}
+	return env.reading(coveringSource{from, env.coverage}, &source.Gaps{}), nil
 }
 
 // Aside returns an environment whose gaps nobody sees, for a search that only adds to what is already found.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
@@ -48,14 +47,14 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	name, apis := env.Scope.Name, aggregated.NewInspector(env)
 	survey := apis.Survey(ctx, func(api *metav1.ObjectMeta) bool {
 		isNamed := name == "" || name == api.Name || name == aggregated.VersionOf(v1.ObjectRef{Name: api.Name}).Group
-		return isNamed && env.Selector.Matches(labels.Set(api.Labels))
+		return isNamed && env.Selects(api.Labels)
 	})
 	result := diagnosis.Result{Absent: name != "" && survey.Complete && len(survey.Called)+len(survey.Local) == 0}
 	var crashes []v1.Finding
 	if len(survey.Findings) > 0 && !env.InTriage { // which has them as findings of their own
 		inspector := crash.NewInspector(env.Aside())
 		inspector.APIs, inspector.MinAge = apis, 0
-		crashes, _ = inspector.ExplainAll(ctx, source.Query{})
+		crashes = inspector.ExplainAll(ctx, source.Query{})
 	}
 	for _, finding := range survey.Findings {
 		result.Findings = append(result.Findings, withCrashes(apis.WithEffects(ctx, finding), crashes))

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
@@ -68,7 +66,7 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 			return result, err
 		}
 	case len(env.ProgramLogs) == 0:
-		result = scan(ctx, inspector, env)
+		result.Findings = inspector.ExplainAll(ctx, source.Query{Namespace: scope.Namespace, Labels: scope.Selector})
 	}
 	if len(result.Findings) == 0 {
 		for _, log := range env.ProgramLogs {
@@ -77,20 +75,6 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 		result.Findings = lists.Distinct(result.Findings, func(finding v1.Finding) string { return finding.ID })
 	}
 	return result, nil
-}
-
-func scan(ctx context.Context, inspector *crash.Inspector, env *diagnosis.Env) diagnosis.Result {
-	namespace := env.Scope.Namespace
-	findings, hasPods := inspector.ExplainAll(ctx, source.Query{Namespace: namespace, Labels: env.Scope.Selector})
-	if hasPods || namespace == "" {
-		return diagnosis.Result{Findings: findings}
-	}
-	// A mistyped -n must not read as a healthy namespace.
-	_, err := source.Get[metav1.PartialObjectMetadata](ctx, env.Source, source.Namespaces.Named("", namespace))
-	if source.IsAbsent(err) {
-		return diagnosis.Result{Absent: true, Notes: []string{"There is no namespace " + namespace + "."}}
-	}
-	return diagnosis.Result{}
 }
 
 func target(ctx context.Context, inspector *crash.Inspector, env *diagnosis.Env) (diagnosis.Result, error) {

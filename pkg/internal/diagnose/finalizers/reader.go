@@ -163,6 +163,8 @@ func (r *reader) list(ctx context.Context, served source.Served, namespace strin
 		return source.EachMetadata(ctx, source.Optional(r.Source), source.Query{Type: of, Namespace: namespace}, func(meta *metav1.ObjectMeta) {
 			if o := keep(&of, meta); o != nil {
 				objects = append(objects, o)
+			} else if r.Scope.Selector != "" {
+				r.Selects(meta.Labels) // a sound object that is selected still shows that the selector is no typo
 			}
 		})
 	})

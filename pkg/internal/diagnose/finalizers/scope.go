@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -26,7 +24,7 @@ func (d *diagnoser) scan(ctx context.Context) (diagnosis.Result, error) {
 	if err != nil {
 		return diagnosis.Result{}, err
 	}
-	seen = lists.Filter(seen, func(o *object) bool { return d.Selector.Matches(labels.Set(o.labels)) })
+	seen = lists.Filter(seen, func(o *object) bool { return d.Selects(o.labels) })
 
 	var result diagnosis.Result
 	var roots []*object
@@ -52,12 +50,6 @@ func (d *diagnoser) scan(ctx context.Context) (diagnosis.Result, error) {
 	result.Findings = append(result.Findings, d.walk(ctx, roots)...)
 	if young > 0 {
 		result.Notes = []string{fmt.Sprintf("Passed over %s younger than %s: see --min-age 0.", text.Count(young, "deletion"), d.Scope.MinAge)}
-	}
-	// A mistyped -n must not read as a healthy namespace.
-	of, _ := d.types.Resolve(d.Scope.Type)
-	if name := d.Scope.Namespace; name != "" && (d.Scope.Type == "" || of.Namespaced) && d.isMissing(ctx, name) {
-		result.Absent = true
-		result.Notes = append(result.Notes, "There is no namespace "+name+".")
 	}
 	return result, nil
 }

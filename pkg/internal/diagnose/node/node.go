@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -82,7 +82,7 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 
 	var result diagnosis.Result
 	machines := lists.Filter(d.machines(), func(m *machine) bool {
-		return d.Selector.Empty() || (m.node != nil && d.Selector.Matches(labels.Set(m.node.Labels)))
+		return d.Scope.Selector == "" || (m.node != nil && d.Selects(m.node.Labels))
 	})
 	settled := lists.Filter(machines, func(m *machine) bool { return !d.isYoung(m) })
 	d.knock(ctx, settled)
@@ -104,7 +104,10 @@ func (d *diagnoser) isYoung(m *machine) bool {
 	if d.Scope.Name != "" || m.node == nil || nodes.IsReady(m.node) {
 		return false
 	}
-	return d.Source.Now().Sub(nodes.Readiness(m.node).LastTransitionTime.Time) < d.MinAge
+	// The kubelet writes that time by its own clock. One in the future says nothing of its age.
+	const clockTolerance = 5 * time.Second
+	age := d.Source.Now().Sub(nodes.Readiness(m.node).LastTransitionTime.Time)
+	return age > -clockTolerance && max(age, 0) < d.MinAge
 }
 
 func (d *diagnoser) examine(ctx context.Context, m *machine) []v1.Finding {

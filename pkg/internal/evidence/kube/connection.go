@@ -135,11 +135,11 @@ func (c *Connection) Send(ctx context.Context, request Request) (*Response, erro
 	}
 	watch.body = response.Body
 	c.hasAnswered.Store(true)
-	c.noteClock(response.Header.Get("Date"))
 	if response.StatusCode >= http.StatusMultipleChoices {
 		defer watch.Close()
 		return nil, statusError(response, watch)
 	}
+	c.noteClock(response.Header.Get("Date")) // an error may be a gateway's, which has a clock of its own
 	return &Response{Body: watch, ContentType: response.Header.Get("Content-Type")}, nil
 }
 

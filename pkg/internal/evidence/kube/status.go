@@ -52,6 +52,9 @@ func statusError(response *http.Response, body io.Reader) error {
 		}
 	}
 	status.Code = int32(response.StatusCode) //nolint:gosec // HTTP codes have three digits
+	if !ok && response.StatusCode == http.StatusNotFound && !passedAPIServer(response.Header) {
+		status.Code, status.Message = http.StatusBadGateway, "something in front of the API server answered "+status.Message
+	}
 	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
 		if status.Details == nil {
 			status.Details = &metav1.StatusDetails{}
@@ -59,6 +62,11 @@ func statusError(response *http.Response, body io.Reader) error {
 		status.Details.RetryAfterSeconds = int32(seconds)
 	}
 	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// passedAPIServer looks for the headers that the API server puts on every answer, also on one in plain text.
+func passedAPIServer(header http.Header) bool {
+	return header.Get("Audit-Id") != "" || header.Get("X-Kubernetes-Pf-Flowschema-Uid") != "" || header.Get("Cache-Control") == "no-cache, private"
 }
 
 func decodeStatus(content []byte) (status metav1.Status, ok bool) {

@@ -23,24 +23,22 @@ var Scan = &diagnosis.PodScan[*scanned]{
 type scanned struct {
 	env                *diagnosis.Env
 	failing, restarted []Container
-	hasPods            bool
 }
 
 // Visit implements diagnosis.PodVisitor.
 func (s *scanned) Visit(pod *corev1.Pod) {
 	now := s.env.Source.Now()
-	s.hasPods = true
 	s.failing = append(s.failing, Failing(pod, now, s.env.MinAge)...)
 	s.restarted = append(s.restarted, justRestarted(pod, now)...)
 }
 
-// ExplainAll explains the failing containers of the selected pods, and reports whether it saw any pod.
-func (i *Inspector) ExplainAll(ctx context.Context, query source.Query) (findings []v1.Finding, hasPods bool) {
+// ExplainAll explains the failing containers of the selected pods.
+func (i *Inspector) ExplainAll(ctx context.Context, query source.Query) []v1.Finding {
 	query.Type = source.Pods
 	found, finish := Scan.Start(ctx, i.Env, query)
 	i.Gaps.Add(query.String(), finish())
 	i.doubtRestarts(found.restarted)
-	return i.Explain(ctx, found.failing), found.hasPods
+	return i.Explain(ctx, found.failing)
 }
 
 // justRestarted returns the containers that have ended once, and may be about to do so again.

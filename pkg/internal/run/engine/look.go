@@ -157,7 +157,7 @@ func (l *looker) look(ctx context.Context, typeDidExist bool) error {
 	}
 	l.report.Findings, l.report.Gaps = result.Findings, gaps
 	l.report.Notes, l.report.Etcd = result.Notes, result.Etcd
-	l.absent = result.Absent
+	l.report.MissingNamespace, l.absent = result.MissingNamespace, result.Absent
 	return nil
 }
 

@@ -48,8 +48,6 @@ func diagnose(ctx context.Context, members []*diagnosis.Definition, env *diagnos
 		if result.Etcd != nil {
 			whole.Etcd = result.Etcd
 		}
-		// Of the others, "absent" means that they do not apply.
-		whole.Absent = whole.Absent || (result.Absent && by.Triage.IsNamespaced)
 	}
 	// Without --aws, no cluster whose pods have roles could ever be healthy.
 	if !env.Scope.AWS && env.Gaps.Drop(v1.GapNoAWS) {
