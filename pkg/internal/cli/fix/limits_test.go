@@ -88,6 +88,18 @@ func TestACutGzipLogIsWarnedOf(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsNotTextAmongAWSOutputIsWarnedOf(t *testing.T) {
+	folder := t.TempDir()
+	for name, content := range map[string]string{"roles.json": `{"Roles":[]}`, "policy.json": "\x00\x01\x02"} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, got := withInput(t.Context(), t, "irsa --from "+folder, nil); !strings.Contains(got, "policy.json: it is empty, or not text") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestApplyReadsTheLogOfACrashloopPlan(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "plan.json")
 	header := v1.Header{APIVersion: v1.APIVersion, Scope: v1.Scope{Command: "crashloop", Files: []string{"app.log"}}}

@@ -83,6 +83,7 @@ func (p *savedAWS) Provide(ctx context.Context, order *Order) error {
 	}
 	kept, outputs := &saved.Files{}, 0
 	reader := &files.Reader{Stdin: p.app.Streams.In}
+	reader.Skipped = func(path string) { p.app.Warn("skipped " + path + ": it is empty, or not text") }
 	err := reader.EachText(ctx, paths, func(name string, content io.Reader) error {
 		count, err := kept.Read(name, content)
 		isInFolder := !slices.Contains(paths, name) && name != "standard input"

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
@@ -19,6 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/bounded"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -53,7 +53,7 @@ func ParseStatus(status string) (groups []GroupStatus, isKnown bool) {
 			}
 		}
 	}
-	err := yaml.Unmarshal([]byte(status), &parsed)
+	err := bounded.UnmarshalYAML([]byte(status), &parsed)
 	for _, group := range parsed.NodeGroups {
 		groups = append(groups, GroupStatus{group.Name, group.Health.NodeCounts.Registered.Total, group.Health.NodeCounts.LongUnregistered})
 	}

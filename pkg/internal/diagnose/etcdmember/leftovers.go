@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/bounded"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/fieldpath"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
@@ -46,7 +47,7 @@ func readClusterStatus(ctx context.Context, from source.Source) (*clusterStatus,
 	var parsed struct {
 		APIEndpoints map[string]struct{ AdvertiseAddress string }
 	}
-	if err := yaml.Unmarshal([]byte(status.document), &parsed); err != nil {
+	if err := bounded.UnmarshalYAML([]byte(status.document), &parsed); err != nil {
 		return status, fmt.Errorf("its ClusterStatus is damaged: %w", err)
 	}
 	for name, endpoint := range parsed.APIEndpoints {

@@ -78,25 +78,40 @@ func CheckJSON(content []byte) error {
 
 // YAMLToJSON converts one document.
 func YAMLToJSON(content []byte) ([]byte, error) {
+	if err := checkYAML(content); err != nil {
+		return nil, err
+	}
+	return yaml.YAMLToJSON(content)
+}
+
+// UnmarshalYAML decodes one document.
+func UnmarshalYAML(content []byte, into any) error {
+	if err := checkYAML(content); err != nil {
+		return err
+	}
+	return yaml.Unmarshal(content, into)
+}
+
+func checkYAML(content []byte) error {
 	if len(content) > maxYAMLBytes {
-		return nil, fmt.Errorf("its YAML is larger than %d MiB, %w: give it as JSON", maxYAMLBytes>>20, ErrLimit)
+		return fmt.Errorf("its YAML is larger than %d MiB, %w: give it as JSON", maxYAMLBytes>>20, ErrLimit)
 	}
 	if entriesIn(content) > maxEntries {
-		return nil, fmt.Errorf("its YAML has more than %d entries, %w: give it as JSON", maxEntries, ErrLimit)
+		return fmt.Errorf("its YAML has more than %d entries, %w: give it as JSON", maxEntries, ErrLimit)
 	}
 	if bytes.ContainsRune(content, '&') && bytes.ContainsRune(content, '*') {
 		// A tree of nodes holds an alias as a pointer, so it can be measured before it is expanded.
 		var root yamlv3.Node
 		if err := yamlv3.Unmarshal(content, &root); err != nil {
-			return nil, err
+			return err
 		}
 		aliases := expansion{anchors: map[*yamlv3.Node]int{}}
 		aliases.measure(&root)
 		if aliases.added > maxAliasBytes {
-			return nil, fmt.Errorf("its YAML grows through aliasing by more than %d MiB, %w", maxAliasBytes>>20, ErrLimit)
+			return fmt.Errorf("its YAML grows through aliasing by more than %d MiB, %w", maxAliasBytes>>20, ErrLimit)
 		}
 	}
-	return yaml.YAMLToJSON(content)
+	return nil
 }
 
 // entriesIn counts the marks that can open an entry, also inside strings: the parser cannot be stopped halfway.

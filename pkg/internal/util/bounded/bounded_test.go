@@ -19,6 +19,9 @@ func TestYAMLPastALimitIsRefused(t *testing.T) {
 		if !errors.Is(err, ErrLimit) || !strings.Contains(err.Error(), each.want) {
 			t.Errorf("%s: got %v, want %q", name, err, each.want)
 		}
+		if err := UnmarshalYAML([]byte(each.content), new(any)); !errors.Is(err, ErrLimit) {
+			t.Errorf("%s, decoded: got %v", name, err)
+		}
 	}
 }
 
