@@ -46,6 +46,7 @@ func serveDaemonSet(t *testing.T, listed, watched []string) []string {
 		case objects[r.URL.Path] != "":
 			fmt.Fprint(w, objects[r.URL.Path])
 		default:
+			w.Header().Set("Audit-Id", "1")
 			w.WriteHeader(http.StatusNotFound)
 		}
 	}))

@@ -50,6 +50,8 @@ func (s Style) verdict(report *v1.Report) []string {
 	}
 	if missing := report.MissingNamespace; missing != nil && report.Outcome == v1.OutcomeAbsent {
 		lines = []string{"Absent: " + describeMissing(missing)}
+	} else if missing != nil && report.Outcome == v1.OutcomeRefused {
+		lines[0] = "Refused: " + describeMissing(missing)
 	} else if missing != nil {
 		lines = slices.Insert(lines, 0, "No repair is offered, because "+describeMissing(missing))
 	}

@@ -135,8 +135,8 @@ func (d *Definition) Run(ctx context.Context, from source.Source, request Reques
 		return Result{}, nil, err
 	}
 	result, err := d.Diagnose(ctx, env)
-	if err == nil && !d.Target.IgnoresNamespace {
-		env.checkScope(ctx, &result)
+	if err == nil {
+		env.checkScope(ctx, d.Target, &result)
 	}
 	return result, env.Gaps.List(), err
 }

@@ -21,6 +21,8 @@ type Request struct {
 	Scope    v1.Scope
 	Commands shell.Commands
 	Evidence
+	// IsScopeProven means that a plan was made in this scope. If its namespace is missing now, it has gone since.
+	IsScopeProven bool
 	// Rehearse, if set, gives the server's answer to an action without
 	// carrying it out. Only that shows whether admission lets it through.
 	Rehearse func(ctx context.Context, action v1.Action) error

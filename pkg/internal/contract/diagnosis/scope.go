@@ -72,8 +72,8 @@ func (e *Env) Selects(objectLabels map[string]string) bool {
 }
 
 // checkScope says so if the scope holds nothing, and then lets nothing be written.
-func (e *Env) checkScope(ctx context.Context, result *Result) {
-	if e.coverage.askedInside.Load() && !e.coverage.sawInside.Load() {
+func (e *Env) checkScope(ctx context.Context, target Target, result *Result) {
+	if e.coverage.askedInside.Load() && !e.coverage.sawInside.Load() && e.dependsOnNamespace(ctx, target) {
 		e.checkNamespace(ctx, result)
 	}
 	isUnmatched := e.Scope.Selector != "" && !e.coverage.sawSelected.Load()
@@ -82,9 +82,28 @@ func (e *Env) checkScope(ctx context.Context, result *Result) {
 	}
 }
 
+// dependsOnNamespace is false of targets that are in none: a diagnosis of those reads the current one only by chance.
+func (e *Env) dependsOnNamespace(ctx context.Context, target Target) bool {
+	if target.IgnoresNamespace || len(target.Words) > 0 {
+		return false
+	}
+	if e.Scope.Type == "" {
+		return true
+	}
+	types, err := source.Optional(e.Source).Types(ctx)
+	if err != nil {
+		return true
+	}
+	of, err := types.Resolve(e.Scope.Type)
+	return err != nil || of.Namespaced
+}
+
 func (e *Env) checkNamespace(ctx context.Context, result *Result) {
 	if e.Scope.Name != "" && !result.Absent {
-		return // the target is in no namespace, or could not be read
+		return // the target could not be read, which is a gap
+	}
+	if e.IsScopeProven && len(result.Findings) > 0 {
+		return // an interrupted repair must be able to finish
 	}
 	ref := source.Namespaces.Named("", e.Scope.Namespace)
 	_, err := source.Get[metav1.PartialObjectMetadata](ctx, source.Optional(e.Source), ref)

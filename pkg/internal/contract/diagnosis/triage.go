@@ -14,6 +14,8 @@ type Triage struct {
 	IsFoundation bool
 	// IsNamespaced is false of what concerns every namespace, whatever -n says.
 	IsNamespaced bool
+	// ScansEveryType means that its subcommand needs --exclude-type again.
+	ScansEveryType bool
 	// Pods, if set, is what it takes from the one scan of all pods.
 	Pods PodScanner
 	// Target returns the arguments with which the subcommand shows a finding again. Nil means none.

@@ -51,7 +51,7 @@ gets a forecast of what would hang.`,
 	Borrowed: aggregated.Codes,
 	AnyCode:  []model.Offer{lastResort},
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Level: diagnosis.LevelDeletions, IsNamespaced: true, Pods: podScan, Target: targetOf},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelDeletions, IsNamespaced: true, ScansEveryType: true, Pods: podScan, Target: targetOf},
 }
 
 // targetOf names the outermost object that is stuck, where there is only one.

@@ -137,6 +137,8 @@ func (r *repairer) ask(question func() error) error {
 func (r *repairer) checkFeasible(ctx context.Context) error {
 	switch {
 	case len(plan.Choices(r.report.Findings)) > 0:
+	case r.report.MissingNamespace != nil:
+		return refuse("namespace %s does not exist", r.report.MissingNamespace.Name)
 	case r.Reviewed != nil:
 		return refuse("the plan has no step for the problems that are there now")
 	case len(r.Preference.Remedies) > 0:

@@ -39,6 +39,7 @@ func TestRepairedNeedsBothTheCheckAndAFreshDiagnosis(t *testing.T) {
 			var isWritten atomic.Bool
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if isWritten.Load() && strings.Contains(r.URL.Path, "pods") {
+					w.Header().Set("Audit-Id", "1")
 					w.WriteHeader(c.codeAfterwards)
 				}
 				if r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") {

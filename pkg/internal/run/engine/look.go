@@ -149,9 +149,9 @@ func (l *looker) newExecutor() *execute.Executor {
 }
 
 // look diagnoses, and puts the result into the report.
-func (l *looker) look(ctx context.Context, typeDidExist bool) error {
+func (l *looker) look(ctx context.Context, isScopeProven bool) error {
 	l.Progress("Diagnosing")
-	result, gaps, err := l.diagnose(ctx, typeDidExist)
+	result, gaps, err := l.diagnose(ctx, isScopeProven)
 	if err != nil {
 		return err
 	}
@@ -161,20 +161,20 @@ func (l *looker) look(ctx context.Context, typeDidExist bool) error {
 	return nil
 }
 
-// diagnose reads everything afresh. A type that is known to have existed may
-// have gone since, with its last object.
-func (l *looker) diagnose(ctx context.Context, typeDidExist bool) (diagnosis.Result, []v1.Gap, error) {
+// diagnose reads everything afresh. Once a plan has proven the scope, its type or its
+// namespace may have gone since, with its last object.
+func (l *looker) diagnose(ctx context.Context, isScopeProven bool) (diagnosis.Result, []v1.Gap, error) {
 	phase, cancel := l.bounded(ctx)
 	defer cancel()
 	l.executor = l.newExecutor()
-	request := diagnosis.Request{Scope: l.Scope, Commands: l.Commands, Evidence: l.Evidence}
+	request := diagnosis.Request{Scope: l.Scope, Commands: l.Commands, Evidence: l.Evidence, IsScopeProven: isScopeProven}
 	if stored := l.cluster.Capture; stored != nil {
 		request.Rehearse, request.Etcd = stored.Rehearse, stored.Etcd()
 	} else {
 		request.Rehearse, request.Etcd = l.executor.Rehearse, l.cluster.Etcd
 	}
 	result, gaps, err := l.Definition.Run(phase, l.newSource(), request)
-	if typeDidExist && errors.Is(err, source.ErrUnknownType) {
+	if isScopeProven && errors.Is(err, source.ErrUnknownType) {
 		result, gaps, err = diagnosis.Result{Absent: true}, nil, nil
 	}
 	if ctx.Err() != nil {

@@ -37,6 +37,7 @@ func TestACheckThatHeldTooEarlyIsAwaitedAgain(t *testing.T) {
 			return
 		}
 		if isWritten.Load() && strings.Contains(r.URL.Path, "pods") && looksAtPod.Add(1) > 1 {
+			w.Header().Set("Audit-Id", "1")
 			w.WriteHeader(http.StatusNotFound)
 		}
 		if r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") {

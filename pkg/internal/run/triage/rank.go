@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
@@ -86,6 +87,9 @@ func next(root *cause, request diagnosis.Request) string {
 	args := shell.Values(root.by.Name)
 	if target := root.by.Triage.Target; target != nil {
 		args = append(args, target(root.Finding)...)
+	}
+	if excluded := request.Scope.ExcludedTypes; root.by.Triage.ScansEveryType && len(excluded) > 0 {
+		args = append(args, "--exclude-type", shell.Value(strings.Join(excluded, ",")))
 	}
 	for _, need := range root.by.Needs {
 		args = append(args, shell.UserFlags(request.Flags[need])...)
