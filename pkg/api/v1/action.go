@@ -36,6 +36,8 @@ type Action struct {
 	Cascade []ObjectRef `json:"cascade,omitempty"`
 	// Destroys lists those of them that hold or guard stored data.
 	Destroys []ObjectRef `json:"destroys,omitempty"`
+	// Stuck lists those whose deletion would start and not finish. Only the steps of a plan have it.
+	Stuck []ObjectRef `json:"stuck,omitempty"`
 
 	Rehearsal Rehearsal `json:"rehearsal,omitempty"`
 	Result    Result    `json:"result,omitempty"`
@@ -131,6 +133,8 @@ type State string
 const (
 	// StateGone holds once no object has that name and UID.
 	StateGone State = "gone"
+	// StateDeleting holds once the object is marked for deletion, or gone.
+	StateDeleting State = "deleting"
 	// StateReleased holds once the object is gone or has lost the finalizer.
 	StateReleased State = "released"
 	// StateSwept holds once nothing but finalizers keeps a namespace.

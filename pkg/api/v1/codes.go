@@ -24,6 +24,9 @@ const (
 	CodeDeletionInProgress     Code = "deletion-in-progress"
 	CodeContentNotDeleted      Code = "content-not-deleted"
 	CodeStrandedObjects        Code = "stranded-objects"
+	CodeOwnerCycle             Code = "owner-cycle"
+	CodeDependentsNotCollected Code = "dependents-not-collected"
+	CodeDependentsOrphaned     Code = "dependents-orphaned"
 )
 
 // Findings about what blocks a controller or a repair.

@@ -77,12 +77,33 @@ func overreach(whole, partial v1.Report) (faults []string) {
 	}
 	for _, finding := range partial.Findings {
 		for _, remedy := range finding.Remedies {
+			if remedy.Chosen { // a risk that steps have together may lie on any of their remedies
+				remedy.Risks = slices.Concat(remedy.Risks, jointRisks(partial))
+			}
 			if gained := gain(whole.Findings, remedy); gained != "" {
 				faults = append(faults, fmt.Sprintf("%s gains the remedy %s: %s", finding.Code, remedy.Name, gained))
 			}
 		}
 	}
 	return faults
+}
+
+// jointRisks are those of a plan that destroys more than its remedies do one by one.
+func jointRisks(report v1.Report) []v1.Risk {
+	var alone []v1.ObjectRef
+	for _, finding := range report.Findings {
+		if remedy := model.Chosen(finding); remedy != nil {
+			for _, step := range remedy.Actions {
+				alone = append(alone, step.Destroys...)
+			}
+		}
+	}
+	for _, step := range report.Steps {
+		if slices.ContainsFunc(step.Destroys, func(object v1.ObjectRef) bool { return !slices.Contains(alone, object) }) {
+			return []v1.Risk{v1.RiskDataLoss}
+		}
+	}
+	return nil
 }
 
 // gain names a write of the remedy that the earlier findings offer only under more risks, only by name, or not at all.
@@ -130,7 +151,8 @@ func (r *runner) checkCapture(args []string, live v1.Report) string {
 }
 
 func compareCapture(live, replayed v1.Report) (note string, err error) {
-	want, got := essence(live), essence(replayed)
+	joint := jointRisks(live)
+	want, got := essence(live, joint), essence(replayed, joint)
 	if slices.EqualFunc(want, got, isSameButForOmissions) {
 		return "", nil
 	}
@@ -147,7 +169,8 @@ func compareCapture(live, replayed v1.Report) (note string, err error) {
 }
 
 // essence is the outcome and the findings as lines, without what only a run on a cluster chooses and rehearses.
-func essence(report v1.Report) []string {
+// A capture has no plan, and so lacks the joint risks and their notes.
+func essence(report v1.Report, joint []v1.Risk) []string {
 	var findings []v1.Finding
 	_ = json.Unmarshal(fieldpath.JSON(report.Findings), &findings) // a copy
 	for i := range findings {
@@ -155,6 +178,9 @@ func essence(report v1.Report) []string {
 		for k := range findings[i].Remedies {
 			remedy := &findings[i].Remedies[k]
 			remedy.Chosen = false
+			if len(joint) > 0 {
+				remedy.Risks, remedy.Notes = risk.Missing(remedy.Risks, joint), nil
+			}
 			for n := range remedy.Actions {
 				remedy.Actions[n].Rehearsal, remedy.Actions[n].Detail = "", ""
 			}

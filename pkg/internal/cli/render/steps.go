@@ -66,16 +66,23 @@ type remark struct {
 
 func remarks(report *v1.Report, folds bool) []remark {
 	var all []remark
-	var cascade []v1.ObjectRef
-	for _, step := range report.Steps {
-		cascade = append(cascade, lists.Filter(step.Cascade, func(object v1.ObjectRef) bool { return !slices.Contains(step.Destroys, object) })...)
+	list := text.All
+	if folds {
+		list = text.Some
 	}
-	if names := lists.Map(lists.Unique(cascade), text.Name); len(names) > 0 {
-		listed := text.All(names)
-		if folds {
-			listed = text.Some(names)
+	var cascade, stuck []v1.ObjectRef
+	isNamedElsewhere := map[v1.ObjectRef]bool{}
+	for _, step := range report.Steps {
+		cascade, stuck = append(cascade, step.Cascade...), append(stuck, step.Stuck...)
+		for _, object := range slices.Concat(step.Destroys, step.Stuck) {
+			isNamedElsewhere[object] = true
 		}
-		all = append(all, remark{plain, "Also deleted: " + listed + "."})
+	}
+	if rest := lists.Filter(lists.Unique(cascade), func(object v1.ObjectRef) bool { return !isNamedElsewhere[object] }); len(rest) > 0 {
+		all = append(all, remark{plain, "Also deleted: " + list(lists.Map(rest, text.Name)) + "."})
+	}
+	if len(stuck) > 0 && report.Run == nil {
+		all = append(all, remark{yellow, "This starts the deletion of " + list(lists.Map(stuck, text.Name)) + ", which will then be stuck too."})
 	}
 	for i, step := range report.Steps {
 		if step.Quorum != nil && report.Run == nil {

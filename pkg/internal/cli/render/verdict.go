@@ -26,6 +26,8 @@ func (s Style) verdict(report *v1.Report) []string {
 			lines = []string{s.Wording.Absent(report.Scope)}
 		} else if report.Scope.Name == "" {
 			lines = []string{"Absent: nothing is stuck in " + s.scopeName(report.Scope) + "."}
+		} else if len(report.Findings)+len(report.Notes) > 0 {
+			lines = []string{"Absent: " + s.scopeName(report.Scope) + " does not exist."}
 		}
 	case v1.OutcomeInconclusive:
 		lines = []string{"Inconclusive: no problems found in " + s.scopeName(report.Scope) + ", but not everything could be read."}

@@ -33,6 +33,7 @@ type Row struct {
 	Finalizers []string `json:"finalizers"`
 	Groups     []string `json:"groups"`
 	Kinds      []string `json:"kinds"`
+	SeenOn     []string `json:"seenOn"`
 	Controller string   `json:"controller"`
 	Loss       Loss     `json:"loss"`
 	Loses      string   `json:"loses"`
@@ -75,6 +76,13 @@ func ForGroup(group string) Row {
 		}
 	}
 	return Row{}
+}
+
+// MayDestroy reports whether objects of this API group tend to have a finalizer that destroys something.
+func MayDestroy(group string) bool {
+	return slices.ContainsFunc(rows(), func(row Row) bool {
+		return row.Destroys != "" && (Matches(row.Groups, group) || Matches(row.SeenOn, group))
+	})
 }
 
 // DoesDamage reports whether removing the finalizer is itself harmful.

@@ -3,6 +3,7 @@
 #   finalizers  names; * stands for any text
 #   groups      API groups of the held object, where the name alone is not enough
 #   kinds       its kinds, where one name means different things within a group
+#   seenOn      API groups that have it. Where `destroys` is set, an unread type of these may hide data.
 #   controller  who removes it
 #   loss        what skipping its clean-up does:
 #                 nothing   only with `checked`: its code was read
@@ -64,7 +65,7 @@
 # Delivery
 - {finalizers: ["resources-finalizer.argocd.argoproj.io*"], kinds: [ApplicationSet], controller: Argo CD's ApplicationSet controller, workloads: [argocd-applicationset-controller], loss: guard, loses: "its Applications are deleted, even those that its policy keeps", checked: true, source: argoproj/argo-cd applicationset_controller.go}
 - {finalizers: ["resources-finalizer.argocd.argoproj.io*"], kinds: [AppProject], controller: Argo CD, workloads: [argocd-application-controller], images: [argoproj/argocd], loss: guard, loses: its Applications lose their project, source: argoproj/argo-cd appcontroller.go}
-- {finalizers: ["resources-finalizer.argocd.argoproj.io*"], controller: Argo CD, workloads: [argocd-application-controller], images: [argoproj/argocd], loss: cluster, loses: the application's resources stay, destroys: all that the application deployed, source: argoproj/argo-cd application_defaults.go}
+- {finalizers: ["resources-finalizer.argocd.argoproj.io*"], controller: Argo CD, workloads: [argocd-application-controller], images: [argoproj/argocd], loss: cluster, loses: the application's resources stay, destroys: all that the application deployed, seenOn: [argoproj.io], source: argoproj/argo-cd application_defaults.go}
 - {finalizers: ["pre-delete-finalizer.argocd.argoproj.io*", "post-delete-finalizer.argocd.argoproj.io*"], controller: Argo CD, workloads: [argocd-application-controller], images: [argoproj/argocd], loss: cluster, loses: delete hooks do not run, source: argoproj/argo-cd application_defaults.go}
 - {finalizers: [argocd.argoproj.io/hook-finalizer], controller: Argo CD, workloads: [argocd-application-controller], images: [argoproj/argocd], loss: cluster, loses: the hook's result, source: argoproj/argo-cd hook.go}
 - {finalizers: [workflows.argoproj.io/artifact-gc], controller: Argo Workflows, workloads: [workflow-controller], leases: [workflow-controller], loss: external, loses: artifacts stay, source: argoproj/argo-workflows common.go}
@@ -77,21 +78,21 @@
 - {finalizers: [operators.coreos.com/csv-cleanup], controller: OLM, workloads: [olm-operator], images: [operator-framework/olm], loss: cluster, loses: cluster roles and webhooks stay, checked: true, source: operator-framework/operator-lifecycle-manager olm/operator.go}
 
 # Cloud resources
-- {finalizers: [finalizer.managedresource.crossplane.io], controller: a Crossplane provider, loss: external, loses: the cloud resource stays, destroys: the cloud resource, source: crossplane/crossplane-runtime pkg/reconciler}
+- {finalizers: [finalizer.managedresource.crossplane.io], controller: a Crossplane provider, loss: external, loses: the cloud resource stays, destroys: the cloud resource, seenOn: ["*.crossplane.io", "*.upbound.io"], source: crossplane/crossplane-runtime pkg/reconciler}
 - {finalizers: [in-use.crossplane.io], controller: a Crossplane provider, loss: guard, loses: resources lose their ProviderConfig, checked: true, source: crossplane/crossplane-runtime pkg/reconciler}
 - {finalizers: [finalizer.apiextensions.crossplane.io], controller: Crossplane, workloads: [crossplane], leases: [crossplane-leader-election-core], loss: external, loses: the composite and its resources stay, destroys: the composite and its cloud resources, source: crossplane/crossplane internal/controller}
 - {finalizers: [composite.apiextensions.crossplane.io], controller: Crossplane, workloads: [crossplane], leases: [crossplane-leader-election-core], loss: cluster, loses: connection details stay in an external store, source: crossplane/crossplane internal/controller}
 - {finalizers: [defined.apiextensions.crossplane.io, offered.apiextensions.crossplane.io, usage.apiextensions.crossplane.io], controller: Crossplane, workloads: [crossplane], leases: [crossplane-leader-election-core], loss: guard, loses: the order of teardown, source: crossplane/crossplane internal/controller}
 - {finalizers: [revision.pkg.crossplane.io], controller: Crossplane, workloads: [crossplane], leases: [crossplane-leader-election-core], loss: cluster, loses: a stale entry stays in the Lock, source: crossplane/crossplane internal/controller}
-- {finalizers: [finalizers.*.services.k8s.aws/*], controller: an ACK service controller, loss: external, loses: the AWS resource stays, destroys: the AWS resource, source: aws-controllers-k8s/s3-controller descriptor.go}
+- {finalizers: [finalizers.*.services.k8s.aws/*], controller: an ACK service controller, loss: external, loses: the AWS resource stays, destroys: the AWS resource, seenOn: ["*.services.k8s.aws"], source: aws-controllers-k8s/s3-controller descriptor.go}
 - {finalizers: [ingress.k8s.aws/resources, group.ingress.k8s.aws/*, service.k8s.aws/resources, gateway.k8s.aws/alb, gateway.k8s.aws/nlb], controller: the AWS Load Balancer Controller, images: [aws-load-balancer-controller], leases: [aws-load-balancer-controller-leader], loss: external, loses: the load balancer and its security groups stay, source: kubernetes-sigs/aws-load-balancer-controller finalizers.go}
 - {finalizers: [elbv2.k8s.aws/resources], controller: the AWS Load Balancer Controller, images: [aws-load-balancer-controller], leases: [aws-load-balancer-controller-leader], loss: external, loses: targets and security group rules stay, source: kubernetes-sigs/aws-load-balancer-controller targetgroupbinding_controller.go}
 - {finalizers: [karpenter.sh/termination], controller: Karpenter, images: [karpenter/controller], leases: [karpenter-leader-election], loss: external, loses: "the instance stays, undrained", source: kubernetes-sigs/karpenter labels.go}
 - {finalizers: [karpenter.k8s.aws/termination], controller: Karpenter, images: [karpenter/controller], leases: [karpenter-leader-election], loss: external, loses: the instance profile stays, source: aws/karpenter-provider-aws labels.go}
-- {finalizers: [cnrm.cloud.google.com/finalizer], controller: Config Connector, workloads: [cnrm-controller-manager], loss: external, loses: the Google Cloud resource stays, destroys: the Google Cloud resource, source: GoogleCloudPlatform/k8s-config-connector pkg/k8s/constants.go}
+- {finalizers: [cnrm.cloud.google.com/finalizer], controller: Config Connector, workloads: [cnrm-controller-manager], loss: external, loses: the Google Cloud resource stays, destroys: the Google Cloud resource, seenOn: ["*.cnrm.cloud.google.com"], source: GoogleCloudPlatform/k8s-config-connector pkg/k8s/constants.go}
 - {finalizers: [cnrm.cloud.google.com/deletion-defender], controller: Config Connector's deletion defender, workloads: [cnrm-deletiondefender], loss: guard, loses: the Google Cloud resource gets deleted, checked: true, source: GoogleCloudPlatform/k8s-config-connector deletiondefender}
 - {finalizers: [networking.gke.io/ingress-finalizer, networking.gke.io/ingress-finalizer-V2, networking.gke.io/neg-finalizer, gke.networking.io/l4-*], controller: GKE's control plane, outside: true, loss: external, loses: load balancers and endpoint groups stay, source: kubernetes/ingress-gce finalizer.go}
-- {finalizers: [serviceoperator.azure.com/finalizer], controller: the Azure Service Operator, workloads: [azureserviceoperator-controller-manager], loss: external, loses: the Azure resource stays, destroys: the Azure resource, source: Azure/azure-service-operator}
+- {finalizers: [serviceoperator.azure.com/finalizer], controller: the Azure Service Operator, workloads: [azureserviceoperator-controller-manager], loss: external, loses: the Azure resource stays, destroys: the Azure resource, seenOn: ["*.azure.com"], source: Azure/azure-service-operator}
 
 # Clusters and machines
 - {finalizers: [cluster.cluster.x-k8s.io, machine.cluster.x-k8s.io, machinepool.cluster.x-k8s.io, cluster.x-k8s.io/machineset, cluster.x-k8s.io/machinedeployment], controller: Cluster API, workloads: [capi-controller-manager], leases: [controller-leader-election-capi], loss: external, loses: machines keep running, source: kubernetes-sigs/cluster-api api}
@@ -124,7 +125,7 @@
 
 # Networking, scaling and monitoring
 - {finalizers: [istio-finalizer.install.istio.io], controller: Istio's operator, workloads: [istio-operator], loss: cluster, loses: the mesh stays installed, source: istio/istio 1.20 istiocontrolplane_controller.go}
-- {finalizers: [sailoperator.io/sail-operator], controller: the Sail operator, workloads: [sail-operator], leases: [sail-operator-lock], loss: cluster, loses: "Helm's record stays, while the mesh is deleted with its owner", destroys: the mesh, source: istio-ecosystem/sail-operator pkg/helm/postrenderer.go}
+- {finalizers: [sailoperator.io/sail-operator], controller: the Sail operator, workloads: [sail-operator], leases: [sail-operator-lock], loss: cluster, loses: "Helm's record stays, while the mesh is deleted with its owner", destroys: the mesh, seenOn: [sailoperator.io], source: istio-ecosystem/sail-operator pkg/helm/postrenderer.go}
 - {finalizers: [tigera.io/operator-cleanup, tigera.io/cni-protector, operator.tigera.io/*-controller], controller: the Tigera operator, workloads: [tigera-operator], leases: [operator-lock], loss: guard, loses: the network plugin goes before its pods, checked: true, source: tigera/operator pkg/render}
 - {finalizers: [routes.serving.knative.dev, domainmappings.serving.knative.dev], controller: Knative Serving, loss: cluster, loses: labels and domain claims stay, source: knative/serving pkg/reconciler}
 - {finalizers: [finalizer.keda.sh], controller: KEDA, workloads: [keda-operator], images: [kedacore/keda], leases: [operator.keda.sh], loss: cluster, loses: the workload's replicas are not restored, checked: true, source: kedacore/keda scaledobject_finalizer.go}

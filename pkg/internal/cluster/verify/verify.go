@@ -63,6 +63,8 @@ func Holds(ctx context.Context, from source.Source, check v1.Check) (bool, error
 	switch check.State {
 	case v1.StateGone:
 		return false, nil
+	case v1.StateDeleting:
+		return object.GetDeletionTimestamp() != nil, nil
 	case v1.StateReleased:
 		return !slices.Contains(slices.Concat(object.GetFinalizers(), SpecFinalizers(object)), check.Finalizer), nil
 	case v1.StateEquals:

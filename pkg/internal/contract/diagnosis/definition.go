@@ -126,6 +126,8 @@ type Result struct {
 	MissingNamespace *v1.MissingNamespace
 	// IsRanked means that the findings are to stay in this order.
 	IsRanked bool
+	// Predict, if set, gives the effect of each step of a plan that is made of these findings' remedies.
+	Predict func(ctx context.Context, steps []v1.Action) []model.Effect
 }
 
 // Run diagnoses in a new environment, and returns that environment's gaps too.

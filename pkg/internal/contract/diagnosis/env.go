@@ -26,6 +26,14 @@ type Request struct {
 	// Rehearse, if set, gives the server's answer to an action without
 	// carrying it out. Only that shows whether admission lets it through.
 	Rehearse func(ctx context.Context, action v1.Action) error
+	// Repair is set if the diagnosis is to verify one.
+	Repair *Repair
+}
+
+// Repair is a plan that has just been carried out.
+type Repair struct {
+	// Deleted are the objects whose deletion it has started, and that may have got stuck.
+	Deleted []v1.ObjectRef
 }
 
 // Env is all that a diagnosis can read. It is safe for concurrent use.

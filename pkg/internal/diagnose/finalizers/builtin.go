@@ -3,7 +3,6 @@ package finalizers
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -51,9 +50,7 @@ func (d *diagnoser) collectorHold(ctx context.Context, h holder) hold {
 	all := d.contents(ctx, h.namespace)
 	dependents := all.byOwner[h.uid]
 	if h.finalizer == metav1.FinalizerDeleteDependents {
-		dependents = lists.Filter(dependents, func(o *object) bool {
-			return slices.ContainsFunc(o.owners, func(by owner) bool { return by.uid == h.uid && by.blocks })
-		})
+		dependents = d.blockingDependents(ctx, h.object)
 		if len(dependents) == 0 && all.hasFailedList() {
 			h.isGuarded = true
 			h.verdict.Evidence = append(h.verdict.Evidence, "it may wait for a dependent that could not be read")
@@ -79,17 +76,16 @@ func (d *diagnoser) withPendingWork(ctx context.Context, h holder, dependents []
 		}
 		dependent := *sketched
 		dependent.labels = whole.GetLabels()
-		verb, step, consequences := registration.Delete, action.Delete(dependent.ref(), ""), cascade{}
-		if h.finalizer == metav1.FinalizerOrphanDependents || d.hasOtherOwner(ctx, sketched, map[string]bool{h.uid: true}) {
+		verb, step := registration.Delete, action.Delete(dependent.ref(), "")
+		if h.finalizer == metav1.FinalizerOrphanDependents || d.hasOtherOwner(ctx, sketched, h.uid) {
 			field := "/metadata/ownerReferences/" + fieldpath.Item("uid", h.uid)
 			summary := fmt.Sprintf("detach %s from %s", text.Place(dependent.ref()), text.Name(h.ref()))
 			verb, step = registration.Update, action.Patch(dependent.ref(), field, fieldpath.Find(whole.Object, field).Value, nil, summary)
 			step.Undoable = false // its owner will be gone
+			h.pending.Actions = append(h.pending.Actions, step)
 		} else {
-			consequences = d.consequences(ctx, sketched, "")
-			consequences.add(sketched)
+			h.pending = d.withStep(ctx, h.pending, step, deleting(sketched))
 		}
-		h.pending = consequences.attach(h.pending, step)
 		h.pendingObstacles = append(h.pendingObstacles, d.obstaclesTo(ctx, &dependent, verb, step)...)
 	}
 	if len(dependents) > 0 {

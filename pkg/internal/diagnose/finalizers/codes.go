@@ -58,6 +58,11 @@ var codes = model.Codes{
 		Remedies: []model.Offer{model.Automatic(remedyRemoveFinalizer)},
 	},
 	{
+		Name:     v1.CodeOwnerCycle,
+		Meaning:  "A foreground deletion waits for itself, as the object is its own owner, directly or through its dependents.",
+		Remedies: []model.Offer{model.Automatic(remedyRemoveFinalizer)},
+	},
+	{
 		Name:     v1.CodeClaimHeldByFinishedPod,
 		Meaning:  "A claim is being deleted, and a pod that has finished still names it.",
 		Remedies: []model.Offer{model.Automatic(remedyDeletePod)},
@@ -89,6 +94,16 @@ var codes = model.Codes{
 			model.ByHand(remedyInvestigate, "name the namespace as the target, or run this with the right to see the controllers"),
 		},
 		FollowsFrom: followsFromFinalize,
+	},
+	{
+		Name:     v1.CodeDependentsNotCollected,
+		Meaning:  "The target is gone, and the garbage collector has not deleted the objects that it owned.",
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "find out what stops the collector")},
+	},
+	{
+		Name:     v1.CodeDependentsOrphaned,
+		Meaning:  "The target is gone, and what it created runs on without an owner. That may be deliberate, so it is not a problem.",
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, "delete what is no longer needed")},
 	},
 	{
 		Name:     v1.CodeContentNotDeleted,

@@ -56,15 +56,13 @@ func (d *diagnoser) conversionBlockers(ctx context.Context, namespace *corev1.Na
 		if !isUnread && d.canClear(ctx, fault, namespace.Name) {
 			remedy := v1.Remedy{Name: remedyDeleteObjects, Summary: "delete the objects at the version they are stored in", Automatic: true}
 			for _, o := range unmarked {
-				consequences := d.consequences(ctx, o, "")
-				consequences.add(o)
-				remedy = consequences.attach(remedy, action.Delete(o.ref(), ""))
+				remedy = d.withStep(ctx, remedy, action.Delete(o.ref(), ""), deleting(o))
 			}
 			remedy.Actions = append(remedy.Actions, action.Nudge(ref))
 			finding.Remedies = append(finding.Remedies, remedy)
 		}
 		bypass := v1.Remedy{Name: remedyBypassConversion, Summary: "switch conversion off until the namespace is emptied", Automatic: true}
-		bypass = d.sweep(ctx, ref, unmarked).attach(bypass, awaitSweep(ref))
+		bypass = d.withStep(ctx, bypass, awaitSweep(ref), sweeping(ref.Name, unmarked))
 		finding.Remedies = slices.Concat(finding.Remedies, ifPassable([]model.Obstacle{obstacle}, bypass))
 		findings = append(findings, finding)
 	}

@@ -3,6 +3,7 @@ package finalizers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -77,9 +78,9 @@ type diagnoser struct {
 	apis      *aggregated.Inspector
 
 	probed     sync.Once
-	volumes    memo.Map[string, []v1.ObjectRef]
 	strandings memo.Map[string, string]
-	living     memo.Map[string, bool]
+	links      links
+	triggers   triggers
 }
 
 func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
@@ -96,6 +97,13 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 		look = d.target
 	}
 	result, err := look(ctx)
+	if env.Repair != nil && errors.Is(err, source.ErrUnknownType) { // it went with its last object
+		result, err = diagnosis.Result{Absent: true}, nil
+	}
+	if env.Repair != nil && err == nil {
+		result.Findings = append(result.Findings, d.stuckByRepair(ctx, result.Findings)...)
+	}
+	result.Predict = d.predict
 	background.Wait()
 	result.Findings = append(result.Findings, leftovers...)
 	return result, err

@@ -60,7 +60,7 @@ func (d *diagnoser) forecast(ctx context.Context, o *object) []v1.Finding {
 // goesWith returns the objects that must go before this one can.
 func (d *diagnoser) goesWith(ctx context.Context, o *object) []*object {
 	if o.is(source.Namespaces) {
-		return d.contents(ctx, o.name).objects
+		return d.wholeNamespace(ctx, o.name).objects
 	}
 	if served, isServed := d.types.Lookup(schema.ParseGroupResource(o.name)); o.is(source.Definitions) && isServed {
 		instances, _ := d.instances(ctx, served.Type, "")

@@ -42,7 +42,7 @@ const recentWrite = 2 * time.Minute
 
 func (d *diagnoser) holder(ctx context.Context, o *object, finalizer string) holder {
 	manager := o.managerOf(finalizer)
-	h := holder{object: o, finalizer: finalizer, row: catalogue.Lookup(finalizer, o.of.Group, o.of.Kind)}
+	h := holder{object: o, finalizer: finalizer, row: o.row(finalizer)}
 	h.verdict = d.search.Find(ctx, controller.Question{Type: *o.of, Namespace: o.namespace, Finalizer: finalizer, Manager: manager.name})
 	if o.isDeleting() && manager.wrote.After(o.deleted) && d.Source.Now().Sub(manager.wrote) < recentWrite && h.verdict.Code == v1.CodeControllerGone {
 		h.verdict.Code, h.verdict.MayBeLive = v1.CodeControllerExternal, true
@@ -116,7 +116,7 @@ func (d *diagnoser) held(ctx context.Context, h holder) hold {
 	removal, isOffered := d.removal(ctx, h)
 	obstacles := d.obstaclesTo(ctx, h.object, registration.Update, removal.Actions[0])
 	inTheWay := lists.Distinct(slices.Concat(h.pendingObstacles, obstacles), func(o model.Obstacle) string { return o.Finding.ID })
-	finding.Remedies = d.revivals(ctx, h, inTheWay)
+	finding.Remedies = d.withCleanUp(ctx, h, d.revivals(ctx, h, inTheWay))
 	if len(finding.Remedies) > 0 && !finding.Remedies[0].Automatic && d.shouldFinish(ctx, h) {
 		finding.Remedies[0].Recommended = true
 	}
@@ -166,14 +166,10 @@ func (d *diagnoser) removal(ctx context.Context, h holder) (v1.Remedy, bool) {
 	if h.verdict.MayBeLive {
 		remedy.Risks = append(remedy.Risks, v1.RiskLiveController)
 	}
-	consequences := d.consequences(ctx, h.object, h.finalizer)
-	if h.row.DoesDamage() {
-		consequences.destroys = append([]v1.ObjectRef{h.ref()}, consequences.destroys...)
-	}
 	if h.isInSpec || d.wouldStrand(ctx, h.object) {
 		remedy.Risks = append(remedy.Risks, v1.RiskStrandObjects)
 	}
-	return consequences.attach(remedy, step), !h.isGuarded && !d.mayBeInUse(ctx, h.object)
+	return d.withStep(ctx, remedy, step, skipping(h)), !h.isGuarded && !d.mayBeInUse(ctx, h.object)
 }
 
 // obstaclesTo finds what would refuse a write to the object.

@@ -113,7 +113,7 @@ func (d *diagnoser) admissionBlockers(ctx context.Context, o *object, namespace 
 	obstacles = lists.Distinct(obstacles, func(obstacle model.Obstacle) string { return obstacle.Finding.ID })
 
 	bypass := v1.Remedy{Name: remedyBypassWebhook, Summary: "relax the webhook until the namespace is emptied", Automatic: true}
-	bypass = d.sweep(ctx, o.ref(), unmarked).attach(bypass, awaitSweep(o.ref()))
+	bypass = d.withStep(ctx, bypass, awaitSweep(o.ref()), sweeping(o.name, unmarked))
 	return lists.Map(obstacles, func(obstacle model.Obstacle) v1.Finding {
 		finding := obstacle.Finding
 		finding.Evidence = append(finding.Evidence, "it stops the namespace controller")
@@ -126,15 +126,6 @@ func (d *diagnoser) admissionBlockers(ctx context.Context, o *object, namespace 
 
 func awaitSweep(namespace v1.ObjectRef) v1.Action {
 	return action.Await(v1.Check{Object: namespace, State: v1.StateSwept})
-}
-
-// sweep is what goes when the namespace controller gets to these objects.
-func (d *diagnoser) sweep(ctx context.Context, namespace v1.ObjectRef, objects []*object) cascade {
-	result := cascade{blindTo: blindSpots(d.contents(ctx, namespace.Name), namespace.Name)}
-	for _, o := range objects {
-		result.add(o)
-	}
-	return result
 }
 
 // unseenContent reports what the namespace's conditions name, and the lists do not explain.

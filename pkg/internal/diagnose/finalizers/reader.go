@@ -40,6 +40,18 @@ type listing struct {
 	byOwner     map[string][]*object
 	// unread holds the types that were not listed. The error is nil for an excluded one.
 	unread map[source.Type]error
+	byUID  memo.Value[map[string]*object]
+}
+
+// find returns nil if the scan has not kept the object.
+func (c *listing) find(uid string) *object {
+	return c.byUID.Get(func() map[string]*object {
+		index := make(map[string]*object, len(c.objects))
+		for _, o := range c.objects {
+			index[o.uid] = o
+		}
+		return index
+	})[uid]
 }
 
 // hasFailedList does not count the types that were left out on purpose.
@@ -80,6 +92,8 @@ func (listed listedNamespaces) keeper() keeper {
 		switch {
 		case meta.DeletionTimestamp != nil || (listed.err == nil && !isActive[meta.Namespace]):
 			return newObject(of, meta)
+		case len(meta.OwnerReferences) > 0 && len(meta.Finalizers) > 0 && of.IsAddOn():
+			return newObject(of, meta) // its field managers help to find its controller
 		case len(meta.OwnerReferences) > 0:
 			return sketch(of, meta)
 		default:
@@ -99,11 +113,22 @@ func (r *reader) contents(ctx context.Context, namespace string) *listing {
 	if r.isWide || namespace == "" {
 		return r.everything(ctx)
 	}
-	return r.inside.Get(namespace, func() *listing { return r.takeNamespace(ctx, namespace) })
+	return r.wholeNamespace(ctx, namespace)
 }
 
-func (r *reader) takeNamespace(ctx context.Context, namespace string) *listing {
-	return r.take(ctx, namespace, func(served source.Served) bool { return served.Namespaced }, newObject)
+// wholeNamespace has every object in it, and no other.
+func (r *reader) wholeNamespace(ctx context.Context, namespace string) *listing {
+	return r.inside.Get(namespace, func() *listing {
+		return r.take(ctx, namespace, func(served source.Served) bool { return served.Namespaced }, newObject)
+	})
+}
+
+// outsideNamespaces covers at least the cluster-scoped types.
+func (r *reader) outsideNamespaces(ctx context.Context) *listing {
+	if r.isWide {
+		return r.everything(ctx)
+	}
+	return r.clusterScoped(ctx)
 }
 
 type keeper func(*source.Type, *metav1.ObjectMeta) *object

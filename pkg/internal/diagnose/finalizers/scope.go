@@ -96,6 +96,8 @@ func (d *diagnoser) target(ctx context.Context) (diagnosis.Result, error) {
 	switch {
 	case source.IsAbsent(err) && of.Is(source.Namespaces):
 		findings = d.stranded(ctx, d.Scope.Name)
+	case source.IsAbsent(err) && d.Repair == nil: // right after a repair, the garbage collector is still at work
+		return d.absent(ctx, of.Named(d.Scope.Namespace, d.Scope.Name)), nil
 	case source.IsAbsent(err):
 	case errors.Is(err, source.ErrBadName):
 		return diagnosis.Result{}, err

@@ -47,7 +47,7 @@ func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 	remove := deleteTemporary(ref)
 	create.Stage, remove.Stage = v1.StagePrepare, v1.StagePrepare
 	remedy := v1.Remedy{Name: remedyClearStranded, Summary: "create the namespace again and delete it properly", Automatic: true, Actions: []v1.Action{create}}
-	remedy = d.sweep(ctx, ref, inside).attach(remedy, remove)
+	remedy = d.withStep(ctx, remedy, remove, sweeping(name, inside))
 
 	var removals []v1.Action
 	hasUnknown := false
@@ -96,7 +96,7 @@ func (d *diagnoser) temporary(ctx context.Context, o *object) v1.Finding {
 		ID: model.ID("temporary", ref), Code: v1.CodeTemporaryNamespace, Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: ref,
 		Summary:  text.Name(ref) + " was created to clear stranded objects, by a repair that was killed",
 		Evidence: []string{"it has the annotation " + temporaryAnnotation + ": remove that to keep the namespace"},
-		Remedies: []v1.Remedy{d.sweep(ctx, ref, d.takeNamespace(ctx, o.name).objects).attach(remedy, deleteTemporary(ref))},
+		Remedies: []v1.Remedy{d.withStep(ctx, remedy, deleteTemporary(ref), sweeping(o.name, d.wholeNamespace(ctx, o.name).objects))},
 		Verify:   []v1.Check{verify.Gone(ref)},
 	}
 }

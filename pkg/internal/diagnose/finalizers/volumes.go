@@ -14,22 +14,13 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
 // usersOf returns the pods that protect the claim, and whether pods could be read.
 func (d *diagnoser) usersOf(ctx context.Context, claim *object) ([]*corev1.Pod, bool) {
-	pods, complete := d.Workloads.Pods(ctx, source.Query{Namespace: claim.namespace})
-	return lists.Filter(pods, func(pod *corev1.Pod) bool {
-		return pod.Spec.NodeName != "" && slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
-			if volume.Ephemeral != nil {
-				isShutDown := pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
-				return !isShutDown && pod.Name+"-"+volume.Name == claim.name
-			}
-			return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim.name
-		})
-	}), complete
+	users := d.claimUsers(ctx, claim.namespace)
+	return users.pods[claim.name], users.isComplete
 }
 
 // mayBeInUse is true of a claim unless every pod that names it is known to have finished.
@@ -71,7 +62,7 @@ func (d *diagnoser) claimHold(ctx context.Context, h holder) hold {
 			Severity: v1.SeverityWarning, Confidence: v1.Proven, Subject: h.ref(),
 			Summary:  fmt.Sprintf("%s is held by %s, which has finished", text.Place(h.ref()), text.Name(o.ref())),
 			Chain:    []v1.Link{{Text: fmt.Sprintf("%s has finished (%s), and still names it", text.Name(o.ref()), pod.Status.Phase)}},
-			Remedies: ifPassable(obstacles, d.consequences(ctx, o, "").attach(remedy, step)),
+			Remedies: ifPassable(obstacles, d.withStep(ctx, remedy, step, deleting(o))),
 			Verify:   []v1.Check{verify.Gone(o.ref())},
 			Advice:   "Finished pods protect their claims too. A Job's ttlSecondsAfterFinished clears them away.",
 		}, obstacles)
@@ -113,43 +104,4 @@ func (d *diagnoser) volumeHold(ctx context.Context, h holder) hold {
 		Remedies: []v1.Remedy{model.Manual(remedyStopUsing, "delete the claim once its data is not needed, and the volume then goes by itself",
 			v1.ManualStep{Text: "See who uses the claim, and delete it once its data is no longer needed.", Command: d.Commands.On("describe", ref)})},
 	}}}
-}
-
-// lostWith returns the claim and its volume if the data goes with the claim, or may.
-func (d *diagnoser) lostWith(ctx context.Context, o *object) []v1.ObjectRef {
-	return d.volumes.Get(o.uid, func() []v1.ObjectRef {
-		claim, err := source.Get[corev1.PersistentVolumeClaim](ctx, d.Source, o.ref())
-		if source.IsAbsent(err) || (err == nil && claim.Spec.VolumeName == "") {
-			return nil
-		} else if d.Gaps.Add(text.Place(o.ref()), err) {
-			return []v1.ObjectRef{o.ref()}
-		}
-		ref := source.Volumes.Named("", claim.Spec.VolumeName)
-		volume, err := source.Get[corev1.PersistentVolume](ctx, d.Source, ref)
-		if source.IsAbsent(err) || (err == nil && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain) {
-			return nil
-		}
-		d.Gaps.Add(text.Name(ref), err)
-		return []v1.ObjectRef{o.ref(), ref}
-	})
-}
-
-// claimsFreedBy returns the data that only this pod keeps from being deleted.
-func (d *diagnoser) claimsFreedBy(ctx context.Context, pod *object) []v1.ObjectRef {
-	holdsAllBack := d.deletesPodsFirst() && d.terminating(ctx, pod.namespace) != nil
-	var lost []v1.ObjectRef
-	for _, claim := range d.contents(ctx, pod.namespace).byNamespace[pod.namespace] {
-		if !claim.is(source.Claims) {
-			continue
-		}
-		isFreed := holdsAllBack
-		if claim.isDeleting() {
-			users, complete := d.usersOf(ctx, claim)
-			isFreed = !complete || slices.ContainsFunc(users, func(user *corev1.Pod) bool { return string(user.UID) == pod.uid })
-		}
-		if isFreed {
-			lost = append(lost, d.lostWith(ctx, claim)...)
-		}
-	}
-	return lost
 }

@@ -39,21 +39,13 @@ type edge struct {
 // walk follows the roots down to their findings.
 func (d *diagnoser) walk(ctx context.Context, roots []*object) []v1.Finding {
 	nodes := d.explore(ctx, roots)
-	explained := map[*node]bool{}
+	d.explainTheRest(ctx, nodes)
 	var findings, causes []v1.Finding
-	// The deepest come first, as they explain those above them.
 	for _, n := range slices.Backward(nodes) {
-		hasFindings := slices.ContainsFunc(n.holds, func(h hold) bool { return len(h.findings) > 0 })
-		if n.isDeleting() && !hasFindings && !explained[n] {
-			n.holds = append(n.holds, d.unexplained(ctx, n.object))
-		}
 		held := append([]*node{n}, n.ancestors()...)
 		for _, h := range n.holds {
 			for _, finding := range h.findings {
 				findings = append(findings, d.place(ctx, finding, held, h.on))
-				for _, above := range held {
-					explained[above] = true
-				}
 			}
 			for _, cause := range h.causes {
 				cause.Affected = lists.Map(held, (*node).ref)
@@ -63,6 +55,39 @@ func (d *diagnoser) walk(ctx context.Context, roots []*object) []v1.Finding {
 	}
 	slices.Reverse(findings)
 	return withPrerequisites(merge(findings, causes), d.deletesPodsFirst())
+}
+
+// explainTheRest gives a finding to each deletion that has none, and waits for nothing that has one.
+func (d *diagnoser) explainTheRest(ctx context.Context, nodes []*node) {
+	explained, waits := map[*node]bool{}, map[*node]bool{}
+	var explain func(*node)
+	explain = func(n *node) {
+		if !explained[n] {
+			explained[n] = true
+			for _, parent := range n.parents {
+				explain(parent.from)
+			}
+		}
+	}
+	for _, n := range nodes {
+		if slices.ContainsFunc(n.holds, func(h hold) bool { return len(h.findings) > 0 }) {
+			explain(n)
+		}
+		for _, parent := range n.parents {
+			waits[parent.from] = waits[parent.from] || n.isDeleting()
+		}
+	}
+	add := func(isCause func(*node) bool, holdOf func(context.Context, *object) hold) {
+		for _, n := range slices.Backward(nodes) {
+			if n.isDeleting() && !explained[n] && isCause(n) {
+				n.holds = append(n.holds, holdOf(ctx, n.object))
+				explain(n)
+			}
+		}
+	}
+	add(func(n *node) bool { return !waits[n] }, d.unexplained)
+	add((*node).waitsForItself, d.circleHold)
+	add(func(*node) bool { return true }, d.unexplained)
 }
 
 // explore examines each object once, a level at a time.

@@ -42,7 +42,7 @@ func (r *repairer) apply(ctx context.Context) error {
 func (r *repairer) follow(ctx context.Context, reviewed *v1.Plan) error {
 	ctx, cancel := r.bounded(ctx)
 	defer cancel()
-	steps, err := plan.Match(reviewed, r.report.Findings, func(step v1.Action) bool { return r.executor.IsDone(ctx, step) })
+	steps, err := plan.Match(reviewed, r.report.Findings, r.predictor(ctx), func(step v1.Action) bool { return r.executor.IsDone(ctx, step) })
 	if err != nil {
 		plan.Choose(r.report.Findings, func(v1.Finding, func(v1.Remedy) bool) int { return -1 })
 		r.report.Steps = nil
@@ -64,9 +64,9 @@ func (r *repairer) needed() []v1.Risk {
 func (r *repairer) agreeByFlags(ctx context.Context) error {
 	if r.Reviewed == nil {
 		plan.Choose(r.report.Findings, r.Preference.Pick)
-		r.report.Steps = plan.Steps(r.report.Findings)
+		r.planSteps(ctx)
 		if len(plan.Choices(r.report.Findings)) == 0 {
-			r.preview() // to show what was refused
+			r.preview(ctx) // to show what was refused
 		}
 	}
 	if err := r.checkFeasible(ctx); err != nil {
@@ -97,7 +97,7 @@ func (r *repairer) agreeByAsking(ctx context.Context) error {
 		if err := r.ask(func() error { return r.Guide.Choose(ctx, r.report, r.Preference) }); err != nil {
 			return err
 		}
-		r.report.Steps = plan.Steps(r.report.Findings)
+		r.planSteps(ctx)
 	}
 	if err := r.checkFeasible(ctx); err != nil {
 		return err
@@ -192,6 +192,9 @@ func (r *repairer) conclude(ctx context.Context, failure error) error {
 	}
 	if err != nil && r.Reviewed == nil {
 		r.report.Next = r.Commands.Fix(r.Arguments...)
+	}
+	if scan := r.scanOfNewlyStuck(); scan != "" {
+		r.report.Next = scan
 	}
 	return err
 }

@@ -56,6 +56,10 @@ type looker struct {
 	absent bool
 	// executor has the rehearsals of the latest diagnosis.
 	executor *execute.Executor
+	// predict is that of the report's findings.
+	predict func(context.Context, []v1.Action) []model.Effect
+	// repair is set once verification has begun.
+	repair *diagnosis.Repair
 }
 
 func newLooker(cluster Cluster, question Question) *looker {
@@ -158,6 +162,7 @@ func (l *looker) look(ctx context.Context, isScopeProven bool) error {
 	l.report.Findings, l.report.Gaps = result.Findings, gaps
 	l.report.Notes, l.report.Etcd = result.Notes, result.Etcd
 	l.report.MissingNamespace, l.absent = result.MissingNamespace, result.Absent
+	l.predict = result.Predict
 	return nil
 }
 
@@ -167,7 +172,7 @@ func (l *looker) diagnose(ctx context.Context, isScopeProven bool) (diagnosis.Re
 	phase, cancel := l.bounded(ctx)
 	defer cancel()
 	l.executor = l.newExecutor()
-	request := diagnosis.Request{Scope: l.Scope, Commands: l.Commands, Evidence: l.Evidence, IsScopeProven: isScopeProven}
+	request := diagnosis.Request{Scope: l.Scope, Commands: l.Commands, Evidence: l.Evidence, IsScopeProven: isScopeProven, Repair: l.repair}
 	if stored := l.cluster.Capture; stored != nil {
 		request.Rehearse, request.Etcd = stored.Rehearse, stored.Etcd()
 	} else {

@@ -54,6 +54,8 @@ func Repair(ctx context.Context, cluster Cluster, question Question, options Opt
 type repairer struct {
 	*looker
 	Options
+	// effects are those of the report's steps.
+	effects []model.Effect
 }
 
 func (r *repairer) run(ctx context.Context) error {
@@ -113,7 +115,7 @@ func (r *repairer) asksToChange(finding v1.Finding) bool {
 
 func (r *repairer) dryRun(ctx context.Context) error {
 	if r.Reviewed == nil {
-		r.preview()
+		r.preview(ctx)
 	}
 	r.rehearse(ctx)
 	r.report.Next = r.nextCommand(r.Yes)
@@ -133,11 +135,11 @@ func (r *repairer) dryRun(ctx context.Context) error {
 }
 
 // preview chooses as a dry run does.
-func (r *repairer) preview() {
+func (r *repairer) preview(ctx context.Context) {
 	preference := r.Preference
 	preference.Preview = true
 	plan.Choose(r.report.Findings, preference.Pick)
-	r.report.Steps = plan.Steps(r.report.Findings)
+	r.planSteps(ctx)
 }
 
 func (r *repairer) rehearse(ctx context.Context) {

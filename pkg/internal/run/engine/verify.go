@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
@@ -32,8 +33,10 @@ func (r *repairer) verify(ctx context.Context, shouldWait bool) error {
 			findings[i].Result = v1.ResultRemains
 		}
 	}
+	r.repair = &diagnosis.Repair{}
 	if shouldWait {
 		r.await(ctx)
+		r.repair = &diagnosis.Repair{Deleted: r.awaitCascade(ctx)}
 	}
 	phase, cancel := r.bounded(ctx)
 	defer cancel()
@@ -67,6 +70,11 @@ func (r *repairer) verify(ctx context.Context, shouldWait bool) error {
 	}
 	if remaining > 0 {
 		return fmt.Errorf("%s left", text.Count(remaining, "problem"))
+	}
+	if hasNewGap { // the diagnosis may have missed them
+		if unseen := verify.Pending(phase, r.newSource(), lists.Map(r.repair.Deleted, verify.Gone)); len(unseen) > 0 {
+			return fmt.Errorf("could not verify that %s has gone", text.Place(unseen[0].Object))
+		}
 	}
 	return nil
 }
@@ -123,8 +131,7 @@ func (r *repairer) wasAccepted(finding v1.Finding) bool {
 // await waits for what the chosen remedies should bring about. It does not
 // wait for anything that an untreated problem also holds.
 func (r *repairer) await(ctx context.Context) {
-	// Leave time for the last diagnosis.
-	ctx, cancel := context.WithDeadline(ctx, r.deadline.Add(-min(r.Timeout/5, 15*time.Second)))
+	ctx, cancel := r.waiting(ctx)
 	defer cancel()
 	treated := map[string]bool{}
 	var awaited []v1.Check
@@ -137,9 +144,7 @@ func (r *repairer) await(ctx context.Context) {
 	awaited = r.withoutBlocked(distinct(awaited), r.report.Findings, treated)
 	pending := slices.Clone(awaited)
 	nextLook := time.Now().Add(lookInterval)
-	// Many checks take many requests, so they are made less often.
-	interval := wait.DelayFunc(func() time.Duration { return pollInterval * time.Duration(1+len(pending)/8) })
-	_ = interval.Until(ctx, true, true, func(ctx context.Context) (bool, error) { // verify tells what is left
+	_ = pace(&pending).Until(ctx, true, true, func(ctx context.Context) (bool, error) { // verify tells what is left
 		wereAllAsked := len(pending) == len(awaited)
 		pending = verify.Pending(ctx, r.newSource(), pending)
 		if len(pending) == 0 && !wereAllAsked {
@@ -162,11 +167,24 @@ func (r *repairer) await(ctx context.Context) {
 	})
 }
 
+// waiting bounds a wait, so that there is time left for the last diagnosis.
+func (r *repairer) waiting(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithDeadline(ctx, r.deadline.Add(-min(r.Timeout/5, 15*time.Second)))
+}
+
+// pace asks less often where many checks take many requests.
+func pace(pending *[]v1.Check) wait.DelayFunc {
+	return func() time.Duration { return pollInterval * time.Duration(1+len(*pending)/8) }
+}
+
 // isTreated also holds for a symptom that has no remedy but that of its cause.
 func (r *repairer) isTreated(finding v1.Finding) bool {
 	for range r.report.Findings {
+		if len(finding.Remedies) > 0 || finding.CausedBy == "" {
+			break
+		}
 		cause := slices.IndexFunc(r.report.Findings, func(other v1.Finding) bool { return other.ID == finding.CausedBy })
-		if len(finding.Remedies) > 0 || cause < 0 {
+		if cause < 0 {
 			break
 		}
 		finding = r.report.Findings[cause]

@@ -14,7 +14,7 @@ import (
 // Match chooses for a fresh diagnosis what the reviewed plan chose, and returns
 // the steps that remain. It fails if they differ from the reviewed ones. The
 // steps come from the diagnosis, so nothing that only a file says is ever run.
-func Match(reviewed *v1.Plan, findings []v1.Finding, isDone func(v1.Action) bool) ([]v1.Action, error) {
+func Match(reviewed *v1.Plan, findings []v1.Finding, predict Predictor, isDone func(v1.Action) bool) ([]v1.Action, error) {
 	choices := map[string]v1.Choice{}
 	for _, choice := range reviewed.Choices {
 		choices[choice.Finding] = choice
@@ -31,6 +31,7 @@ func Match(reviewed *v1.Plan, findings []v1.Finding, isDone func(v1.Action) bool
 			return isPossible(remedy) && continues(remedy, planned)
 		})
 	})
+	steps, effects := Foresee(findings, predict)
 	for _, finding := range findings {
 		if choice, wasChosen := choices[finding.ID]; wasChosen && model.IsProblem(finding) {
 			if err := sameChoice(choice, finding); err != nil {
@@ -38,8 +39,10 @@ func Match(reviewed *v1.Plan, findings []v1.Finding, isDone func(v1.Action) bool
 			}
 		}
 	}
-	steps := Steps(findings)
-	return steps, sameSteps(reviewed.Steps, planned, steps, isDone)
+	if err := sameSteps(reviewed.Steps, planned, steps, isDone); err != nil {
+		return nil, err
+	}
+	return steps, sameEffect(reviewed.Steps, steps, effects)
 }
 
 // continues reports whether the remedy is the rest of an interrupted run of
@@ -68,14 +71,8 @@ func sameSteps(reviewed []v1.Action, planned map[string]v1.Action, fresh []v1.Ac
 	for _, step := range fresh {
 		key := action.Key(step)
 		remaining[key] = true
-		was, isPlanned := planned[key]
-		if !isPlanned && action.IsWrite(step) {
+		if _, isPlanned := planned[key]; !isPlanned && action.IsWrite(step) {
 			return unplanned(step, reviewed)
-		}
-		for _, object := range step.Destroys {
-			if !slices.Contains(was.Destroys, object) {
-				return fmt.Errorf("it did not say that %s would be deleted", text.Place(object))
-			}
 		}
 	}
 	for _, step := range reviewed {

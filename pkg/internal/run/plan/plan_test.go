@@ -24,6 +24,8 @@ func removal(name string) v1.Action {
 	return action.RemoveFinalizer(v1.ObjectRef{Kind: "Thing", Name: name, UID: name}, "hold", "")
 }
 
+func noEffect([]v1.Action) []model.Effect { return nil }
+
 var someRisks = rapid.SliceOfN(rapid.SampledFrom([]v1.Risk{v1.RiskSkipCleanup, v1.RiskDataLoss, v1.RiskBypassWebhook}), 0, 2)
 
 func drawFindings(t *rapid.T) []v1.Finding {
@@ -103,7 +105,7 @@ func TestAnEditedPlanSkipsNoGuard(t *testing.T) {
 		report.Steps = Steps(report.Findings)
 		reviewed := Of(report)
 		edit(reviewed)
-		_, err := Match(reviewed, diagnosis(), func(v1.Action) bool { return false })
+		_, err := Match(reviewed, diagnosis(), noEffect, func(v1.Action) bool { return false })
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

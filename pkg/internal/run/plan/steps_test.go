@@ -50,7 +50,7 @@ func TestAReleasedPlanMatchesStepsThatHaveTimeouts(t *testing.T) {
 	for _, choice := range reviewed.Choices {
 		findings = append(findings, v1.Finding{ID: choice.Finding, Remedies: []v1.Remedy{{Name: choice.Remedy, Actions: fresh}}})
 	}
-	steps, err := Match(reviewed, findings, func(v1.Action) bool { return false })
+	steps, err := Match(reviewed, findings, noEffect, func(v1.Action) bool { return false })
 	if err != nil || !slices.Equal(lists.Map(steps, action.Key), lists.Map(reviewed.Steps, action.Key)) {
 		t.Errorf("got %+v, %v", steps, err)
 	}
