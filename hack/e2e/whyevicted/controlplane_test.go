@@ -339,6 +339,9 @@ func daemonSet(t *testing.T, p *plane) {
 	p.do(t, "alice", "label node ds room-")
 	p.awaitDeletedByOwner(t, "ds", 1)
 	p.expect(t, admin, second+" -n ds", want{cause: v1.CauseNodeMismatch})
+	for _, line := range []string{second + " -n ds", second + " --offline"} {
+		p.expect(t, admin, p.audited(t, line), want{cause: v1.CauseNodeMismatch, actor: "alice", says: []string{"room-"}})
+	}
 }
 
 // awaitDeadline waits until job/slow has a condition that says why it is failing.

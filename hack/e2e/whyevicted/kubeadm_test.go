@@ -37,6 +37,7 @@ func TestWhyEvicted_WhatKubeletsAndMachinesDo(t *testing.T) {
 	lab.RunConcurrently(t, map[string]func(*testing.T){
 		"containers":    func(t *testing.T) { containers(t, h) },
 		"power loss":    func(t *testing.T) { powerLoss(t, h) },
+		"static pod":    func(t *testing.T) { staticPod(t, h) },
 		"node pressure": func(t *testing.T) { nodePressure(t, h) },
 	})
 	t.Run("saved evidence", func(t *testing.T) { savedEvidence(t, h) })
@@ -55,6 +56,9 @@ func containers(t *testing.T, h *hosts) {
 	h.apply(t, namespace("shop"),
 		pod("shop", "greedy", running("host1", "exec dd if=/dev/zero of=/dev/null bs=200M", "resources: {limits: {memory: 32Mi}}")),
 		pod("shop", "unhealthy", running("host1", idle, "livenessProbe: {exec: {command: ['false']}, periodSeconds: 3, failureThreshold: 2}")),
+		pod("shop", "final", never+running("host1", idle, "livenessProbe: {exec: {command: ['false']}, periodSeconds: 3, failureThreshold: 2}")),
+		pod("shop", "confined", "securityContext: {sysctls: [{name: kernel.msgmax, value: '65536'}]}, "+running("host1", idle, "")),
+		pod("shop", "foreign", "os: {name: windows}, "+running("host1", idle, "")),
 		pod("shop", "signalled", never+running("host1", "exit 137", "")),
 		pod("shop", "crashing", running("host1", "sleep 2; exit 3", "livenessProbe: {exec: {command: ['true']}}")),
 		pod("shop", "hoarder", "volumes: [{name: scratch, emptyDir: {sizeLimit: 1Mi}}], "+
@@ -74,13 +78,17 @@ func containers(t *testing.T, h *hosts) {
 	h.await(t, "get pod greedy -n shop -o jsonpath={..lastState.terminated.reason}", "OOMKilled")
 	h.await(t, "get pod/unhealthy pod/crashing -n shop -o jsonpath={.items[*].status.containerStatuses[0].restartCount}", `[1-9]\d* [1-9]\d*`)
 	h.awaitEvent(t, "shop", "involvedObject.name=unhealthy,reason=Killing")
-	h.await(t, "get pod/signalled pod/late pod/oversized -n shop -o jsonpath={.items[*].status.phase}", "Failed Failed Failed")
+	h.await(t, "get pod signalled late oversized final confined foreign -n shop -o jsonpath={.items[*].status.phase}", "(Failed ?){6}")
+	h.awaitEvent(t, "shop", "involvedObject.name=final,reason=Killing")
 	h.awaitFailedJob(t, "shop", "flaky", "BackoffLimitExceeded")
 	h.await(t, "get pods -n shop -l app=flaky -o name", "")
 	audit := from(t, h.AuditLog())
 	for line, w := range map[string]want{
 		"greedy":            {cause: v1.CauseOOMKilled, mechanism: v1.MechanismOOMKilled, says: []string{"32Mi"}},
 		"unhealthy":         {cause: v1.CauseProbeFailed, mechanism: v1.MechanismContainerExited, actor: "kubelet", says: []string{"liveness"}},
+		"final":             {cause: v1.CauseProbeFailed, mechanism: v1.MechanismContainerExited, actor: "kubelet", says: []string{"liveness"}},
+		"confined":          {cause: v1.CauseAdmissionRejected, actor: "kubelet", says: []string{"SysctlForbidden"}},
+		"foreign":           {cause: v1.CauseAdmissionRejected, actor: "kubelet", says: []string{"PodOSNotSupported"}},
 		"signalled":         {cause: v1.CauseUnknown, mechanism: v1.MechanismContainerExited},
 		"crashing":          {cause: v1.CauseCrashed, says: []string{"code 3"}},
 		"hoarder":           {cause: v1.CauseStorageLimit, mechanism: v1.MechanismKubeletEvicted, actor: "kubelet", says: []string{"scratch"}},
@@ -100,6 +108,7 @@ func containers(t *testing.T, h *hosts) {
 	wanted := map[string]v1.Cause{
 		"greedy": v1.CauseOOMKilled, "unhealthy": v1.CauseProbeFailed, "signalled": v1.CauseUnknown, "crashing": v1.CauseCrashed, "hoarder": v1.CauseStorageLimit,
 		"late": v1.CauseDeadlineExceeded, "oversized": v1.CauseAdmissionRejected, "removed": v1.CauseDeleted, "flaky": v1.CauseCrashed,
+		"final": v1.CauseProbeFailed, "confined": v1.CauseAdmissionRejected, "foreign": v1.CauseAdmissionRejected,
 	}
 	for reported := map[string]bool{}; len(reported) < len(wanted); {
 		for _, pod := range watch.next(t).Pods {
@@ -113,10 +122,50 @@ func containers(t *testing.T, h *hosts) {
 	watch.kill()
 	h.expect(t, admin, "job/flaky --offline --from "+watch.file, want{cause: v1.CauseCrashed, says: []string{"code 7"}})
 	h.expect(t, admin, "finished --offline --from "+watch.file, want{cause: v1.CauseNone})
+	h.do(t, admin, "delete pod final -n shop")
+	h.expect(t, admin, "final -n shop", want{cause: v1.CauseProbeFailed, actor: "kubelet"})
+}
+
+// staticPod first deletes the mirror, which stops nothing, and then changes the manifest.
+func staticPod(t *testing.T, h *hosts) {
+	const hash = `get pods -n static -o jsonpath={.items[*].metadata.annotations.kubernetes\.io/config\.mirror}/{.items[*].status.phase}`
+	write := func(script string) {
+		manifest := pod("static", "agent", running("host1", script, ""))
+		_, err := h.On(t.Context(), 1, "bash", "-c", `echo "$0" >/etc/kubernetes/agent && mv /etc/kubernetes/agent /etc/kubernetes/manifests/agent.yaml`, manifest)
+		must(t, err)
+	}
+	h.apply(t, namespace("static"))
+	write(idle)
+	h.await(t, hash, ".+/Running")
+	first, _, _ := strings.Cut(h.do(t, admin, hash), "/")
+	h.do(t, admin, "delete pod agent-host1 -n static")
+	h.await(t, hash, first+"/Running")
+	h.expect(t, admin, "agent-host1 -n static"+from(t, h.AuditLog()), want{cause: v1.CauseNone})
+	write(idle + "9")
+	h.awaitEvent(t, "static", "reason=Started,involvedObject.uid!="+first)
+	h.awaitEvent(t, "static", "reason=Killing")
+	for _, line := range []string{"-n static", "-n static" + from(t, h.AuditLog())} {
+		h.expect(t, admin, line, want{cause: v1.CauseRollout, says: []string{"manifest on node host1 changed"}})
+	}
+}
+
+// briefDrain leaves only the kubelet's events: the pod is gone, and the node is schedulable again.
+func briefDrain(t *testing.T, h *hosts, host string) {
+	h.apply(t, namespace("drained"), pod("drained", "web", running(host, idle, "")))
+	h.await(t, "get pod web -n drained -o jsonpath={.status.phase}", "Running")
+	h.do(t, admin, "drain "+host+" --force --ignore-daemonsets")
+	h.awaitEvent(t, "default", "involvedObject.name="+host+",reason=NodeNotSchedulable")
+	h.do(t, admin, "uncordon "+host)
+	h.awaitEvent(t, "drained", "reason=Killing")
+	h.expect(t, admin, "web -n drained", want{cause: v1.CauseAPIEviction, says: []string{"was drained"}})
 }
 
 func powerLoss(t *testing.T, h *hosts) {
 	h.join(t, 2)
+	briefDrain(t, h, "host2")
+	h.apply(t, namespace("stranded"), pod("stranded", "forced", running("host2", idle, "")),
+		pod("stranded", "impatient", "tolerations: [{key: node.kubernetes.io/unreachable, effect: NoExecute, tolerationSeconds: 1}], "+running("host2", idle, "")))
+	h.await(t, "get pods -n stranded -o jsonpath={.items[*].status.phase}", "Running Running")
 	h.apply(t, namespace("ml"), workload("Job", "ml", "train", "backoffLimit: 0", running("host2", idle, "")))
 	h.await(t, "get pods -n ml -o jsonpath={.items[*].status.conditions[?(@.type==\"Ready\")].status}", "True")
 	name := h.do(t, admin, "get pods -n ml -o jsonpath={.items[0].metadata.name}")
@@ -130,6 +179,13 @@ func powerLoss(t *testing.T, h *hosts) {
 	h.awaitEvent(t, "ml", "reason=NodeNotReady")
 	w := want{cause: v1.CauseNodeLost, mechanism: v1.MechanismNodeLost, says: []string{"host2 stopped responding"}}
 	h.expect(t, admin, "job/train -n ml", w)
+	h.await(t, "get pod impatient -n stranded -o jsonpath={.metadata.deletionGracePeriodSeconds}", "1")
+	h.do(t, admin, "delete pod forced impatient -n stranded --force")
+	for _, line := range []string{"-n stranded", "-n stranded" + from(t, h.AuditLog())} {
+		if found := h.expect(t, admin, line, want{cause: v1.CauseNodeLost, pods: 2}); len(found.Incidents) != 1 {
+			t.Errorf("%s: one dead node makes %d incidents", line, len(found.Incidents))
+		}
+	}
 	h.do(t, admin, "delete node host2")
 	if err := w.check(watch.next(t)); err != nil {
 		t.Error(err)
@@ -137,7 +193,7 @@ func powerLoss(t *testing.T, h *hosts) {
 	h.await(t, "get pods -n ml -o name", "")
 	h.awaitFailedJob(t, "ml", "train", "BackoffLimitExceeded")
 	w.says = append(w.says, "as a result, job/train failed")
-	for _, line := range []string{"job/train -n ml", name + " -n ml", "node/host2", "job/train -n ml" + from(t, h.AuditLog())} {
+	for _, line := range []string{"job/train -n ml", name + " -n ml", "node/host2 -n ml", "job/train -n ml" + from(t, h.AuditLog())} {
 		if found := h.expect(t, admin, line, w); found.Pods[0].Confidence != v1.Proven || !strings.Contains(found.Pods[0].Chain[0].Text, "stopped being ready") {
 			t.Errorf("%s: the chain must start at the silent node: %+v", line, found.Pods[0])
 		}
@@ -150,6 +206,9 @@ func powerLoss(t *testing.T, h *hosts) {
 
 func nodePressure(t *testing.T, h *hosts) {
 	h.join(t, 3)
+	// It stays within its request, so the kubelet does not evict it for memory.
+	h.apply(t, namespace("settled"), pod("settled", "resident", running("host3", idle, "resources: {requests: {memory: 64Mi}}")))
+	h.await(t, "get pod resident -n settled -o jsonpath={.status.phase}", "Running")
 	var available int64
 	must(t, lab.Until(t.Context(), func() error {
 		var stats struct {
@@ -176,6 +235,17 @@ func nodePressure(t *testing.T, h *hosts) {
 	h.apply(t, pod("batch", "latecomer", "nodeName: host3, "+running("host3", idle, "")))
 	h.await(t, "get pod latecomer -n batch -o jsonpath={.status.phase}", "Failed")
 	h.expect(t, admin, "latecomer -n batch", want{cause: v1.CauseAdmissionRejected, actor: "kubelet", says: []string{"MemoryPressure"}})
+	restartUnderPressure(t, h)
+}
+
+// restartUnderPressure restarts the kubelet of host 3 with a threshold that no disk meets.
+func restartUnderPressure(t *testing.T, h *hosts) {
+	_, err := h.On(t.Context(), 3, "bash", "-c", `sed -i 's/nodefs.available: .*/nodefs.available: "99.9%"/' /var/lib/kubelet/config.yaml && kill "$(pgrep -x kubelet)"`)
+	must(t, err)
+	h.await(t, "get pod resident -n settled -o jsonpath={.status.phase}", "Failed")
+	h.awaitEvent(t, "settled", "reason=Evicted")
+	// Whether the kubelet first turns the pod away or evicts it is a race in the kubelet. The cause is the same.
+	h.expect(t, admin, "resident -n settled", want{cause: v1.CauseNodePressure, actor: "kubelet"})
 }
 
 // savedEvidence asks again, offline, of each kind of file that these hosts can produce.

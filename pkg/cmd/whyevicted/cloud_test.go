@@ -3,8 +3,6 @@ package whyevicted_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -40,11 +38,7 @@ func terminate(second int, identity, rest string) string {
 // withAWS gives the trace on standard input, and the outputs in one file.
 func withAWS(t *testing.T, target string, trace, outputs []string) *v1.Explanation {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "aws.json")
-	if err := os.WriteFile(path, []byte(strings.Join(outputs, "\n")), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return explain(t, target, trace, "--from", path)
+	return explain(t, target, trace, "--from", saveLines(t, outputs...))
 }
 
 // awsStory is about the pod "web". Its outputs are those of AWS's command line.

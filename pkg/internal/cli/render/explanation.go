@@ -225,6 +225,9 @@ func nodeSentence(explanation *v1.Explanation, node v1.NodeFate) string {
 	if node.Name != explanation.Scope.Name {
 		return "Possibly related: " + sentence
 	}
+	if first, _, _ := strings.Cut(sentence, " "); first == node.Actor || strings.ContainsAny(first, ":-") { // a name keeps its spelling
+		return sentence
+	}
 	return strings.ToUpper(sentence[:1]) + sentence[1:]
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -29,7 +30,9 @@ func ForRecording(object *unstructured.Unstructured) {
 
 	// Many tools keep a copy of the whole manifest in an annotation.
 	kept := object.GetAnnotations()
-	maps.DeleteFunc(kept, func(name, _ string) bool { return !strings.HasPrefix(name, "deployment.kubernetes.io/") })
+	maps.DeleteFunc(kept, func(name, _ string) bool {
+		return !strings.HasPrefix(name, "deployment.kubernetes.io/") && name != corev1.MirrorPodAnnotationKey
+	})
 	object.SetAnnotations(kept)
 
 	eachStruct(object.Object["spec"], dropProgram)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -23,8 +24,12 @@ type analysis struct {
 	rescales     map[string]facts.List
 	sets         map[facts.Key][]facts.Key
 	verdicts     map[*podHistory]*verdict
-	// shortLived is nil until shortLivedNodes has looked.
-	shortLived []string
+	work         map[string]facts.List
+	// instances are the clouds' IDs that an autoscaler's traces name, and spared are its reports that a group kept some.
+	instances []string
+	spared    facts.List
+	// shortLived holds what shortLivedNodes has found, by age.
+	shortLived map[time.Duration][]string
 }
 
 func analyse(index *facts.Index, setting Setting) *analysis {
@@ -36,6 +41,8 @@ func analyse(index *facts.Index, setting Setting) *analysis {
 		rescales:     map[string]facts.List{},
 		sets:         map[facts.Key][]facts.Key{},
 		verdicts:     map[*podHistory]*verdict{},
+		work:         map[string]facts.List{},
+		shortLived:   map[time.Duration][]string{},
 	}
 	if parsed, err := version.ParseGeneric(setting.Cluster.Version); err == nil {
 		a.minor = parsed.Minor()
@@ -49,6 +56,12 @@ func analyse(index *facts.Index, setting Setting) *analysis {
 		if about.Kind == facts.KindHPA || about.Kind == "scaledobject" {
 			a.rescales[about.Namespace] = append(a.rescales[about.Namespace], all.Of(facts.Rescaled)...).Sorted()
 		}
+		switch about.Kind {
+		case facts.KindInstance:
+			a.instances = append(a.instances, about.Name)
+		case facts.KindNodeGroup:
+			a.spared = append(a.spared, all...)
+		}
 		if last := all.Last(); setting.Offline && last != nil && last.At.Age != "" && last.At.After(newest) {
 			newest = last.At.Time
 		}
@@ -56,6 +69,7 @@ func analyse(index *facts.Index, setting Setting) *analysis {
 	if setting.Offline {
 		a.Now = cmp.Or(newest, setting.Now)
 	}
+	slices.Sort(a.instances)
 	slices.SortFunc(names, func(x, y facts.Key) int {
 		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
 	})

@@ -3,6 +3,8 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,7 +64,7 @@ func (a *analysis) byContainers(pod *podHistory) *verdict {
 	case r.HasSpec:
 		return because(v1.CauseNone, "has not been killed, evicted or restarted").through(v1.MechanismNone, evidence.Time{}).likelyIf(!r.IsWatched)
 	}
-	v := unknown("shows no sign of an end in the evidence").asking(a.describeInquiry(pod))
+	v := cmp.Or(pod.onlyTried(), unknown("shows no sign of an end in the evidence")).asking(a.describeInquiry(pod))
 	v.isUneventful = true
 	return cmp.Or(a.asCompleted(pod), v)
 }
@@ -164,6 +166,29 @@ func failedProbe(pod *podHistory, kill *facts.Fact) *verdict {
 	return because(v1.CauseProbeFailed, "had container %s killed, because it failed its %s probe", container, kill.Get("probe")).
 		by(facts.ToolKubelet).
 		then(failure, "%s", messageOf(failure)).then(kill, "the kubelet killed container %s for its %s probe", container, kill.Get("probe"))
+}
+
+// byFinalProbe is for a pod that may not restart, and nil for any other. When its last container
+// fails a probe, the kubelet stops the whole pod at once, and that event names no reason.
+func (pod *podHistory) byFinalProbe(removal *facts.Fact) *verdict {
+	stop, kind := pod.stops().First(), pod.controller().Kind
+	mayRestart := pod.record.RunsForEver || pod.record.Restarted != "" || pod.facts.Has(facts.BackOff) ||
+		slices.Contains([]string{facts.KindReplicaSet, facts.KindStatefulSet, facts.KindDaemonSet}, kind)
+	if stop == nil || mayRestart || (removal != nil && !facts.Precedes(stop.At, removal.At, 2*time.Second)) {
+		return nil
+	}
+	const reaction = 3 * time.Second
+	failure := pod.facts.Of(facts.ProbeFailure).LeadingTo(stop.At, reaction, 0)
+	if failure == nil || (failure.Get("container") != "" && failure.Get("container") != stop.Get("container")) {
+		return nil
+	}
+	kill := *stop
+	kill.Details = map[string]string{"container": stop.Get("container"), "probe": strings.ToLower(failure.Get("probe"))}
+	v := failedProbe(pod, &kill).through(v1.MechanismContainerExited, stop.At).likelyIf(!pod.record.FinishedIntact)
+	if exit := pod.facts.Of(facts.Exited).With("container", stop.Get("container")).Last(); exit != nil {
+		v.then(exit, "%s, and the pod does not restart its containers", describeExit(exit))
+	}
+	return v
 }
 
 func (a *analysis) crashed(pod *podHistory, exit *facts.Fact) *verdict {

@@ -28,12 +28,7 @@ func (a *analysis) complete(pod *podHistory, found *verdict) *verdict {
 	if pod.facts.Has(facts.TaintCancelled) && !pod.facts.Has(facts.TaintDeleted) {
 		v.not(v1.CauseTaint, `its TaintManagerEviction event says "Cancelling deletion", so no taint evicted it`)
 	}
-	if refusal := pod.facts.Of(facts.EvictionRefused).Last(); refusal != nil && v.mechanism != v1.MechanismAPIEviction {
-		v.not(v1.CauseAPIEviction, "%s tried to evict it, and was refused", refusal.Actor)
-	}
-	if attempt := pod.facts.Of(removals...).Where(pod.survived).Last(); attempt != nil && pod.removal() == nil {
-		v.noting("Something set out to remove it (%s), but it stayed.", attempt.Source)
-	}
+	pod.addFailedAttempts(&v)
 	return &v
 }
 
@@ -45,9 +40,7 @@ func (a *analysis) addEffects(pod *podHistory, v *verdict) {
 		}
 		a.addExits(pod, v)
 	}
-	isGivenUp := slices.ContainsFunc(v.chain, func(link v1.TimelineLink) bool {
-		return link.Source == "event BackoffLimitExceeded" || link.Source == "job condition Failed" || link.Source == "job condition FailureTarget"
-	})
+	isGivenUp := slices.ContainsFunc(v.chain, func(each link) bool { return each.fact.Is(facts.JobFailed, facts.JobDeadline) })
 	if failure := a.Facts[pod.controller().Key].Of(facts.JobFailed).Where(pod.isDuring).
 		Around(v.at, time.Second, cascadeSpan).First(); failure != nil && !isGivenUp {
 		v.then(failure, "as a result, %s failed: %s", pod.controller(), failure.Message)
@@ -68,8 +61,7 @@ func (a *analysis) addExits(pod *podHistory, v *verdict) {
 	exit := pod.deaths().Where(func(f *facts.Fact) bool {
 		return !isEarlier(f) && f.Exit.ExitCode == exitKilled && f.Exit.Reason != reasonOOM
 	}).Last()
-	isRuledOut := slices.ContainsFunc(v.ruledOut, func(out v1.RuledOut) bool { return out.Cause == v1.CauseOOMKilled })
-	if exit != nil && v.cause != v1.CauseUnknown && !isRuledOut {
+	if exit != nil && v.cause != v1.CauseUnknown && !v.rulesOut(v1.CauseOOMKilled) {
 		v.not(v1.CauseOOMKilled, "exit code 137 of container %s only shows that it was stopped", exit.Get("container"))
 	}
 }

@@ -119,7 +119,7 @@ func (j judgement) document() v1.ExplainedPod {
 	return v1.ExplainedPod{
 		Namespace:  j.Namespace,
 		Name:       j.Name,
-		UID:        j.uid,
+		UID:        j.apiUID(),
 		Node:       j.node,
 		Workload:   j.outermost(),
 		Time:       printable(j.at),
@@ -128,7 +128,7 @@ func (j judgement) document() v1.ExplainedPod {
 		Actor:      j.actor,
 		Confidence: j.confidence,
 		Summary:    "pod/" + j.Name + " " + j.summary,
-		Chain:      append([]v1.TimelineLink{}, j.chain...),
+		Chain:      j.timeline(),
 		RuledOut:   append([]v1.RuledOut{}, j.ruledOut...),
 		Advice:     append([]string{}, j.advice...),
 		Next:       j.next,
@@ -140,11 +140,15 @@ func (j judgement) document() v1.ExplainedPod {
 func incidentsOf(judged []judgement) []v1.Incident {
 	type likeness struct{ summary, actor, workload string }
 	incidents, open := []v1.Incident{}, map[likeness]int{}
+	differs := map[int]bool{}
 	for position, j := range judged {
 		like := likeness{summary: j.summary, actor: j.actor}
 		// A verdict that names the node is the same incident for every workload on it.
 		if j.node == "" || !strings.Contains(j.summary, "node "+j.node) {
 			like.workload = j.Namespace + "/" + j.outermost()
+		}
+		if j.aboutNode != "" { // however each pod went
+			like = likeness{summary: j.aboutNode, actor: j.actor}
 		}
 		index, isOpen := open[like]
 		if !isOpen || j.order().Sub(judged[incidents[index].Pods[len(incidents[index].Pods)-1]].order()) > facts.RemovalSpan {
@@ -155,7 +159,10 @@ func incidentsOf(judged []judgement) []v1.Incident {
 		}
 		incident := &incidents[index]
 		incident.Pods = append(incident.Pods, position)
-		if len(incident.Pods) > 1 {
+		differs[index] = differs[index] || j.summary != judged[incident.Pods[0]].summary
+		if differs[index] {
+			incident.Summary = fmt.Sprintf("Each of %d pods ended because %s", len(incident.Pods), j.aboutNode)
+		} else if len(incident.Pods) > 1 {
 			incident.Summary = fmt.Sprintf("Each of %d pods %s", len(incident.Pods), j.summary)
 		}
 		if certainty[j.confidence] < certainty[incident.Confidence] {

@@ -80,7 +80,7 @@ func (a *analysis) fates(nodes ...string) (fates []v1.NodeFate) {
 		v := a.fateOf(name, evidence.Time{Time: until.Add(-facts.RemovalSpan)}, until)
 		if v != nil && (a.Target.Since == 0 || a.Now.Sub(until.Time) <= a.Target.Since) {
 			fates = append(fates, v1.NodeFate{
-				Name: name, Cause: v.cause, Actor: v.actor, Confidence: v.confidence, Summary: v.summary, Chain: v.chain, Next: v.next,
+				Name: name, Cause: v.cause, Actor: v.actor, Confidence: v.confidence, Summary: v.summary, Chain: v.timeline(), Next: v.next,
 			})
 		}
 	}

@@ -21,6 +21,7 @@ type podHistory struct {
 	start        evidence.Time
 	isStartExact bool
 	node         string
+	nodeFacts    facts.List
 	// owners go from its controller outwards.
 	owners    []facts.Reference
 	successor *podHistory
@@ -58,6 +59,9 @@ func (a *analysis) historiesOf(name facts.Key) []*podHistory {
 		}
 	}
 	histories := slices.Collect(maps.Values(byUID))
+	if slices.ContainsFunc(histories, (*podHistory).isStatic) {
+		loose = loose.Where(func(f *facts.Fact) bool { return f.Basis != facts.FromAudit }) // requests reach only the mirror
+	}
 	for i, f := range loose {
 		sortByStart(histories)
 		pod := historyFor(histories, f, loose[i+1:])
@@ -80,6 +84,11 @@ func (a *analysis) historiesOf(name facts.Key) []*podHistory {
 		}
 		pod.facts = pod.facts.Sorted()
 		pod.node = cmp.Or(pod.record.Node, pod.facts.Of(facts.Scheduled).Detail("node"), pod.facts.Detail("node"))
+		pod.nodeFacts = a.Facts[facts.NodeKey(pod.node)]
+		if pod.isStatic() {
+			pod.dropMirrorFacts()
+			continue
+		}
 		pod.owners = a.ownersOf(pod)
 	}
 	return histories

@@ -15,8 +15,11 @@ import (
 const (
 	// missingSpan is how long a cluster may take to miss a terminated instance.
 	missingSpan = 4 * time.Minute
-	// An autoscaler gives an instance 15 minutes from its launch. Joining and being missed each take a few.
-	shortLifeFrom, shortLifeUntil = 12 * time.Minute, 20 * time.Minute
+	// defaultProvisionTime is how long an autoscaler gives an instance from its launch. Joining and being missed each take a few minutes.
+	defaultProvisionTime    = 15 * time.Minute
+	joiningTakes, missTakes = 3 * time.Minute, 5 * time.Minute
+
+	matchedByTime = "Nothing that is left of node %s names its instance, so that was matched by time: only %s ended just before."
 )
 
 func isWithin(moment time.Time, at evidence.Time, before, after time.Duration) bool {
@@ -54,10 +57,13 @@ func (a *analysis) byCloudRecords(node string, at evidence.Time, inside *verdict
 	candidates := a.candidatesFor(node, at)
 	verdicts := lists.Map(candidates, func(record *instanceRecord) *verdict { return a.terminationOf(node, record, at) })
 	names := text.Some(lists.Map(candidates, func(record *instanceRecord) string { return record.id }))
+	isOneStory := len(lists.Distinct(verdicts, func(v *verdict) string { return v.summary + v.actor })) == 1
+	rival := a.byRivalsLog(node, at, candidates)
 	switch {
-	case len(lists.Distinct(verdicts, func(v *verdict) string { return v.summary + v.actor })) == 1:
-		return verdicts[0].atMost(v1.Likely).
-			noting("Nothing that is left of node %s names its instance, so that was matched by time: only %s ended just before.", node, names)
+	case rival != nil && (!isOneStory || verdicts[0].cause == v1.CauseInstanceTerminated):
+		return rival
+	case isOneStory:
+		return verdicts[0].atMost(v1.Likely).noting(matchedByTime, node, names)
 	case len(verdicts) > 1:
 		inside.noting("Nothing that is left of node %s names its instance, and %s all ended just before, for different reasons.", node, names).
 			asking(a.auditInquiry(&podHistory{Key: facts.NodeKey(node)}, at, "Which instance was it?"))
@@ -69,14 +75,10 @@ func (a *analysis) byCloudRecords(node string, at evidence.Time, inside *verdict
 
 // candidatesFor are the instances that may have been the node's, if only the time of its loss is known.
 func (a *analysis) candidatesFor(node string, at evidence.Time) (candidates []*instanceRecord) {
-	all := a.Facts[facts.NodeKey(node)]
-	// A node that is only silent, or was only deleted, may still have its machine.
-	wasDownAndRemoved := a.outageAt(node, at) != nil && len(all.Of(facts.NodeRemoved).Around(at, 0, cascadeSpan)) > 0
-	hasLostItsMachine := all.Has(facts.InstanceGone) || wasDownAndRemoved
-	if a.instanceOf(node) != "" || !hasLostItsMachine {
+	if !a.hasLostUnknownInstance(node, at) {
 		return nil
 	}
-	creation := all.Of(facts.Created).Around(at, facts.Always, 0).Last()
+	creation := a.Facts[facts.NodeKey(node)].Of(facts.Created).Around(at, facts.Always, 0).Last()
 	for _, id := range slices.Sorted(maps.Keys(a.records.instances)) {
 		record := a.records.instances[id]
 		isYounger := creation != nil && facts.Precedes(creation.At, evidence.At(record.launched), time.Minute)
@@ -85,6 +87,13 @@ func (a *analysis) candidatesFor(node string, at evidence.Time) (candidates []*i
 		}
 	}
 	return candidates
+}
+
+// hasLostUnknownInstance is false for a node that is only silent, or was only deleted: it may still have its machine.
+func (a *analysis) hasLostUnknownInstance(node string, at evidence.Time) bool {
+	all := a.Facts[facts.NodeKey(node)]
+	wasDownAndRemoved := a.outageAt(node, at) != nil && len(all.Of(facts.NodeRemoved).Around(at, 0, cascadeSpan)) > 0
+	return a.instanceOf(node) == "" && (all.Has(facts.InstanceGone) || wasDownAndRemoved)
 }
 
 func (a *analysis) isAnotherNodes(instance string) bool {
@@ -111,13 +120,19 @@ func (a *analysis) terminatedLater(node string, record *instanceRecord, at evide
 
 // withForeignAutoscalerHints adds the signs of another cluster's autoscaler that prove nothing.
 func (a *analysis) withForeignAutoscalerHints(node string, v *verdict) *verdict {
-	if shortLived := a.shortLivedNodes(); len(shortLived) > 1 && slices.Contains(shortLived, node) && a.isOnAWS(node) {
-		v.noting("%s (%s) each died about 15 minutes after joining. That is how long cluster-autoscaler waits for an instance to join its own cluster, "+
-			"so another cluster's autoscaler may have adopted their group.", text.Count(len(shortLived), "node"), text.Some(shortLived))
+	for _, wait := range a.provisionTimes() {
+		shortLived := a.shortLivedNodes(wait)
+		if len(shortLived) < 2 || !slices.Contains(shortLived, node) || !a.isOnAWS(node) {
+			continue
+		}
+		v.noting("%s (%s) each died about %s after joining. That is how long cluster-autoscaler waits for an instance to join its own cluster "+
+			"(--max-node-provision-time), so another cluster's autoscaler may have adopted their group.",
+			text.Count(len(shortLived), "node"), text.Some(shortLived), text.Count(int(wait.Round(time.Minute).Minutes()), "minute"))
 		if len(a.Cloud.Others) == 0 {
 			v.asking(a.cloudInquiry(node,
 				"Is it another cluster's autoscaler? Its own events say. With that cluster's context:", "--other-context", "CONTEXT"))
 		}
+		break
 	}
 	for _, neighbour := range a.records.neighbours {
 		for _, theirs := range neighbour.Autoscalers {
@@ -129,11 +144,29 @@ func (a *analysis) withForeignAutoscalerHints(node string, v *verdict) *verdict 
 	return v
 }
 
-func (a *analysis) shortLivedNodes() []string {
-	if a.shortLived != nil {
-		return a.shortLived
+// provisionTimes are how long the other clusters' autoscalers wait for an instance, or the default if none was read.
+func (a *analysis) provisionTimes() (waits []time.Duration) {
+	for _, neighbour := range a.records.neighbours {
+		for _, theirs := range neighbour.Autoscalers {
+			wait, err := time.ParseDuration(theirs.Flags.Value("max-node-provision-time", ""))
+			if err != nil {
+				wait = defaultProvisionTime
+			}
+			waits = append(waits, wait)
+		}
 	}
-	a.shortLived = []string{}
+	if len(waits) == 0 {
+		return []time.Duration{defaultProvisionTime}
+	}
+	return waits
+}
+
+// shortLivedNodes are those that went at about that age.
+func (a *analysis) shortLivedNodes(age time.Duration) []string {
+	names, isKnown := a.shortLived[age]
+	if isKnown {
+		return names
+	}
 	for _, name := range a.nodeNames() {
 		all := a.Facts[facts.NodeKey(name)]
 		removal := all.Of(facts.InstanceGone, facts.NodeRemoved).First()
@@ -141,11 +174,12 @@ func (a *analysis) shortLivedNodes() []string {
 			continue
 		}
 		creation := all.Of(facts.Created).Around(removal.At, facts.Always, 0).First()
-		if creation != nil && facts.Precedes(creation.At, removal.At, shortLifeFrom) && !facts.Precedes(creation.At, removal.At, shortLifeUntil) {
-			a.shortLived = append(a.shortLived, name)
+		if creation != nil && facts.Precedes(creation.At, removal.At, age-joiningTakes) && !facts.Precedes(creation.At, removal.At, age+missTakes) {
+			names = append(names, name)
 		}
 	}
-	return a.shortLived
+	a.shortLived[age] = names
+	return names
 }
 
 // ruleOutKEDA is for a ScaledJob's pod that went with its node. KEDA is the usual suspect there.

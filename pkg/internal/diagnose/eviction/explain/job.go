@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -74,9 +73,8 @@ func (a *analysis) byJobFailure(pod *podHistory, end, failure *facts.Fact) *verd
 	}
 	root := a.judge(lastFailed)
 	v := because(root.cause, "was deleted when %s gave up, because pod %s %s", job, lastFailed.Name, root.summary).atMost(v1.Likely).by(root.actor)
-	for _, link := range slices.Clone(root.chain) {
-		link.Text = "pod " + lastFailed.Name + ": " + link.Text
-		v.chain = append(v.chain, link)
+	for _, each := range root.chain {
+		v.then(each.fact, "pod %s: %s", lastFailed.Name, each.text)
 	}
 	return v.then(failure, "%s gave up: %s", job, failure.Message)
 }

@@ -25,10 +25,16 @@ func (a *analysis) judge(pod *podHistory) *verdict {
 
 func (a *analysis) firstEnding(pod *podHistory) *verdict {
 	removal := pod.removal()
-	if end := pod.facts.Of(facts.KubeletEndings...).First(); end != nil && (removal == nil || !facts.Precedes(removal.At, end.At, 2*time.Second)) {
+	if end := pod.kubeletEnding(); end != nil && (removal == nil || !facts.Precedes(removal.At, end.At, 2*time.Second)) {
 		return a.byKubelet(pod, end).cleanedUpBy(removal)
 	}
-	if pod.finishedBefore(removal) {
+	if v := pod.byFinalProbe(removal); v != nil {
+		return v.cleanedUpBy(removal)
+	}
+	if v := a.byManifest(pod, pod.stops().Last()); v != nil {
+		return v
+	}
+	if pod.finishedBefore(removal) && (!pod.isStatic() || len(pod.stops()) == 0) {
 		return a.byContainers(pod).cleanedUpBy(removal)
 	}
 	if removal != nil && !a.isAfterItsJob(pod, removal) {
@@ -57,7 +63,7 @@ func (v *verdict) cleanedUpBy(removal *facts.Fact) *verdict {
 
 // removal is the request that first set out to remove the pod, by its most telling trace.
 func (pod *podHistory) removal() *facts.Fact {
-	all := pod.withoutDryRuns(pod.facts.Of(removals...).Where(func(f *facts.Fact) bool { return !pod.survived(f) }))
+	all := pod.withoutDryRuns(pod.facts.Of(removals...).Where(func(f *facts.Fact) bool { return !pod.cameToNothing(f) }))
 	// An event can announce a removal that then takes minutes, or fails. These show one that happened.
 	effective := all.Where(func(f *facts.Fact) bool { return f.Basis <= facts.FromCondition || f.Is(facts.Deleting) }).First()
 	if effective == nil {
@@ -174,6 +180,13 @@ func (a *analysis) unexplainedEnd(pod *podHistory, stop *facts.Fact) *verdict {
 	}
 	if v := a.withItsOwner(pod, stop); v != nil {
 		return v
+	}
+	if stop != nil && pod.isStatic() {
+		return a.withoutManifest(pod, stop)
+	}
+	// The kubelet reports the stop of any container that still runs, so without one the last death stands.
+	if v := a.lastDeath(pod, pod.deaths(), pod.facts.Of(facts.ProbeKill)); stop == nil && v != nil && v.cause != v1.CauseUnknown {
+		return v.noting("The pod is gone now, and nothing in the evidence says who removed it.")
 	}
 	v := unknown("is gone, and nothing in the evidence says why")
 	if stop != nil {

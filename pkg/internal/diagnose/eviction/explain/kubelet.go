@@ -7,6 +7,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 )
 
 // byKubelet is for a pod that its kubelet failed as a whole.
@@ -26,14 +27,7 @@ func (a *analysis) byKubelet(pod *podHistory, end *facts.Fact) *verdict {
 	case facts.KubeletEviction:
 		return a.evictedByKubelet(pod, end)
 	case facts.Rejected:
-		why := cmp.Or(end.Get("condition"), end.Get("reason"), end.Get("why"))
-		v := because(v1.CauseAdmissionRejected, "was turned away by the kubelet of %s%s", pod.nodeName(), bracketed(why)).
-			through(v1.MechanismAdmissionRejected, end.At).by(facts.ToolKubelet).
-			then(end, "the kubelet refused to run it: %s", cmp.Or(end.Get("why"), end.Message))
-		if end.Get("condition") != "" {
-			v.not(v1.CauseNodePressure, "its status says Evicted, but the node was already short when it arrived, and it never ran there")
-		}
-		return v
+		return a.byRejection(pod, end).through(v1.MechanismAdmissionRejected, end.At)
 	case facts.KubeletPreemption:
 		return because(v1.CausePreempted, "was preempted by the kubelet of %s, to make room for a critical pod", pod.nodeName()).
 			through(v1.MechanismPreempted, end.At).by(facts.ToolKubelet).then(end, "the kubelet preempted it: %s", end.Message)
@@ -87,14 +81,27 @@ func (a *analysis) evictedByKubelet(pod *podHistory, end *facts.Fact) *verdict {
 }
 
 func (a *analysis) atShutdown(pod *podHistory, end *facts.Fact) *verdict {
-	v := because(v1.CauseNodeShutdown, "was stopped because %s shut down", pod.nodeName())
-	if fate := a.fateOf(pod.node, end.At, end.At); fate != nil && fate.cause != v1.CauseNodeLost && fate.cause != v1.CauseNodeShutdown {
-		v = fate.atMost(v1.Likely)
-		v.summary = "was stopped because " + fate.summary
-	} else {
-		v.then(a.Facts[facts.NodeKey(pod.node)].Of(facts.ShuttingDown).LeadingTo(end.At, cascadeSpan, reportLag),
-			"%s began to shut down", pod.nodeName()).
-			asking(a.nodeInquiries(pod.node, end.At, "What shut it down?")...)
+	v := a.shutdownOf(pod.node, end.At)
+	if v == nil {
+		v = because(v1.CauseNodeShutdown, "%s shut down", pod.nodeName()).asking(a.nodeInquiries(pod.node, end.At, "What shut it down?")...)
 	}
+	v.onPod("was stopped")
 	return v.through(v1.MechanismNodeShutdown, end.At).then(end, "the kubelet ended it: %s", end.Message)
+}
+
+// shutdownOf is what the node's own history says of a shutdown at that moment, as a clause about the node. It may be nil.
+func (a *analysis) shutdownOf(node string, at evidence.Time) *verdict {
+	v := a.fateOf(node, at, evidence.Time{Time: at.Add(noticingSpan), Slack: at.Slack})
+	if v == nil || v.cause == v1.CauseNodeLost || v.cause == v1.CauseNodeShutdown {
+		v = a.intentFor(node, at)
+	}
+	if v != nil {
+		return v.atMost(v1.Likely)
+	}
+	start := a.Facts[facts.NodeKey(node)].Of(facts.ShuttingDown).LeadingTo(at, cascadeSpan, reportLag)
+	if start == nil {
+		return nil
+	}
+	return because(v1.CauseNodeShutdown, "node %s shut down", node).
+		then(start, "node %s began to shut down", node).asking(a.nodeInquiries(node, at, "What shut it down?")...)
 }

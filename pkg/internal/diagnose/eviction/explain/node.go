@@ -31,7 +31,8 @@ func (a *analysis) intentFor(name string, at evidence.Time) *verdict {
 	find := func(kind facts.Type, span time.Duration) *facts.Fact {
 		// Most taints carry no time, and say nothing of what happened long before they were seen.
 		isFresh := a.Nodes[name] == nil || !facts.Precedes(at, evidence.At(a.Nodes[name].Seen), span)
-		return cmp.Or(node.Of(kind).Around(at, span, reportLag).First(), node.Of(kind).Where(func(f *facts.Fact) bool {
+		marks := standing(node, kind, at)
+		return cmp.Or(marks.Around(at, span, reportLag).First(), marks.Where(func(f *facts.Fact) bool {
 			return f.At.IsZero() && isFresh
 		}).First())
 	}
@@ -39,33 +40,35 @@ func (a *analysis) intentFor(name string, at evidence.Time) *verdict {
 		return because(v1.CauseSpotInterruption, "the cloud took back the Spot instance of node %s", name).likelyIf(f.At.IsZero()).
 			then(f, "node %s got a Spot interruption notice: %s", name, f.Message)
 	}
-	if f := a.removalAsUnregistered(name, at); f.Get("own") != "" {
-		v := because(v1.CauseAutoscalerScaleDown, "this cluster's autoscaler terminated the instance of node %s", name).by(facts.ToolAutoscaler).
-			then(f, "cluster-autoscaler took instance %s for unregistered", f.About.Name).
-			not(v1.CauseForeignAutoscaler, "the event is this cluster's own")
-		v.advice = []string{"The autoscaler removes an instance that matches no Node's spec.providerID. Check what the kubelet sets there."}
+	if v := a.asUnregistered(name, at); v != nil {
 		return v
-	} else if f != nil {
-		return because(v1.CauseForeignAutoscaler, "another cluster's autoscaler terminated the instance of node %s", name).
-			by(facts.ToolAutoscaler).atMost(v1.Likely).
-			then(f, "an autoscaler took instance %s for unregistered, though it was node %s in this cluster", f.About.Name, name)
 	}
 	if f := find(facts.AutoscalerRemoval, facts.RemovalSpan); f != nil &&
 		!slices.ContainsFunc(node.Of(facts.AutoscalerGaveUp).Around(at, facts.RemovalSpan, 0), func(end *facts.Fact) bool {
 			return len(node.Of(facts.AutoscalerRemoval).Around(at, at.Sub(end.At.Time), reportLag)) == 0
 		}) {
-		return because(v1.CauseAutoscalerScaleDown, "cluster-autoscaler removed node %s", name).by(cmp.Or(f.Actor, facts.ToolAutoscaler)).
+		return because(v1.CauseAutoscalerScaleDown, "cluster-autoscaler %s node %s", a.removedOrBegan(name, at), name).
+			by(cmp.Or(f.Actor, facts.ToolAutoscaler)).
 			then(f, "cluster-autoscaler chose node %s for removal", name)
 	}
-	notice := find(facts.TerminationNotice, facts.RemovalSpan)
+	notice := cmp.Or(find(facts.TerminationNotice, facts.RemovalSpan), find(facts.Interruption, facts.RemovalSpan))
 	if f := find(facts.KarpenterRemoval, facts.RemovalSpan); f != nil &&
 		(notice == nil || facts.Precedes(f.At, notice.At, reportLag)) && !a.wasDeletedByHand(name, at) {
 		why := node.Of(facts.KarpenterRemoval).Around(at, facts.RemovalSpan, reportLag).Detail("why")
-		return because(v1.CauseKarpenter, "Karpenter removed node %s%s", name, bracketed(why)).by(cmp.Or(f.Actor, facts.ToolKarpenter)).
+		return because(v1.CauseKarpenter, "Karpenter %s node %s%s", a.removedOrBegan(name, at), name, bracketed(why)).
+			by(cmp.Or(f.Actor, facts.ToolKarpenter)).
 			then(f, "Karpenter chose node %s for removal%s", name, bracketed(why))
 	}
 	if v := a.byInstance(name, at); v != nil {
 		return v.then(notice, "node %s got notice that its instance was being terminated: %s", name, messageOf(notice))
+	}
+	if notice.Is(facts.Interruption) {
+		v := because(v1.CauseInstanceTerminated, "the cloud took the instance of node %s out of service", name).
+			then(notice, "Karpenter got the cloud's notice about node %s: %s", name, notice.Message).
+			not(v1.CauseKarpenter, "Karpenter only drained the node, on the cloud's notice").
+			asking(a.nodeInquiries(name, at, "Why did the cloud take it?")...)
+		v.advice = []string{"No annotation or disruption budget stops this. Spread replicas over several nodes, and save a Job's progress."}
+		return v
 	}
 	if notice != nil {
 		return because(v1.CauseInstanceTerminated, "the instance of node %s was terminated from outside the cluster", name).
@@ -83,22 +86,17 @@ func (a *analysis) wasDeletedByHand(name string, at evidence.Time) bool {
 	return request != nil && request.Tool != facts.ToolKarpenter && len(node.Of(facts.KarpenterRemoval).Around(request.At, facts.RemovalSpan, 0)) == 0
 }
 
-// removalAsUnregistered is an autoscaler's removal of the node's instance as unregistered. This cluster's own would have known the node.
-func (a *analysis) removalAsUnregistered(name string, at evidence.Time) *facts.Fact {
-	instance := a.instanceOf(name)
-	removal := a.Facts[facts.Key{Kind: facts.KindInstance, Namespace: "", Name: instance}].Around(at, cascadeSpan, time.Minute).Best()
-	if removal != nil && len(a.Facts[facts.NodeKey(name)].Of(facts.NodeRemoved, facts.Deleted).Around(removal.At, facts.Always, 0)) > 0 {
-		return nil
-	}
-	return removal
-}
-
 // fateOf tells how the node was lost between two moments, or is nil if it was not.
 // Its summary is a clause about the node.
 func (a *analysis) fateOf(name string, from, until evidence.Time) *verdict {
 	node := a.Facts[facts.NodeKey(name)]
 	const lateness = 2 * time.Minute // a pod can be sent to a node that has just gone
+	// An outage is taken whole, so that every pod gets the same story whenever it came or went.
+	outage := a.outageAt(name, until)
 	after := node.Where(func(f *facts.Fact) bool {
+		if outage != nil && !facts.Precedes(f.At, outage.At, 0) {
+			return true
+		}
 		return !facts.Precedes(f.At, from, lateness) && !facts.Precedes(until, f.At, cascadeSpan)
 	})
 	if recovery := node.Of(facts.Ready).Around(until, facts.Always, 0).Last(); recovery != nil {
@@ -109,7 +107,6 @@ func (a *analysis) fateOf(name string, from, until evidence.Time) *verdict {
 	}
 	instance, request, removed := after.Of(facts.InstanceGone).First(), after.Of(facts.Deleted).First(), after.Of(facts.NodeRemoved).First()
 	removal := after.Of(facts.InstanceGone, facts.Deleted, facts.NodeRemoved).First()
-	outage := a.outageAt(name, until)
 	if removal != nil {
 		outage = a.outageAt(name, removal.At)
 	}
@@ -121,6 +118,9 @@ func (a *analysis) fateOf(name string, from, until evidence.Time) *verdict {
 	if v == nil {
 		v = a.byCloudRecords(name, first.At, a.unannouncedLoss(name, outage, instance, request, first))
 	}
+	// A node that an autoscaler only marked may have gone silent for another reason.
+	isByAutoscaler := v.cause == v1.CauseAutoscalerScaleDown || v.cause == v1.CauseKarpenter
+	v.likelyIf(isByAutoscaler && !a.wasRemovedAfter(name, first.At))
 	v.at = first.At
 	v.then(outage, "node %s stopped being ready%s", name, bracketed(outageReason(outage))).
 		then(instance, "its Node was deleted, because the cloud no longer had the instance").
@@ -144,9 +144,11 @@ func outageReason(outage *facts.Fact) string {
 }
 
 func (a *analysis) unannouncedLoss(name string, outage, instance, request, first *facts.Fact) *verdict {
-	shutdown := a.Facts[facts.NodeKey(name)].Of(facts.ShuttingDown).Around(first.At, cascadeSpan, time.Minute).First()
+	shutdown := a.shutdownAt(name, first.At)
+	// The cloud is asked every few seconds about a node that is not ready. An instance that went much later was cleared away.
+	wentAtOnce := instance != nil && !facts.Precedes(first.At, instance.At, cascadeSpan)
 	switch {
-	case instance != nil && (request == nil || outage != nil):
+	case wentAtOnce && (request == nil || outage != nil):
 		return because(v1.CauseInstanceTerminated, "the instance of node %s was terminated from outside the cluster", name).
 			then(shutdown, "node %s began to shut down", name).
 			noting("From inside the cluster, Spot, zone rebalancing, a health check, a person and another cluster's autoscaler all look like this.").
@@ -177,12 +179,12 @@ func (a *analysis) lostWithNode(pod *podHistory, until evidence.Time) *verdict {
 	if v == nil {
 		return nil
 	}
-	v.summary = "was lost because " + v.summary
+	v.onPod("was lost")
 	if pod.isStartExact && facts.Precedes(v.at, pod.start, 0) {
 		v.noting("It was sent to the node when that was already lost.")
 	}
 	return v.then(pod.facts.Of(facts.MarkedNotReady).Around(v.at, reportLag, facts.Always).First(),
-		"the pod was marked not ready, as its node was").inOrderOfTime()
+		"the pod was marked not ready, as its node was")
 }
 
 // withItsNode is for a pod that nothing is known to have stopped or removed. It is nil if its node is no explanation.
@@ -218,9 +220,7 @@ func (a *analysis) withItsNode(pod *podHistory) *verdict {
 		return found.then(missing, "%s", missing.Message).asking(a.nodeInquiries(pod.node, missing.At, "Who terminated the instance?")...)
 	case v == nil && mark != nil && !isStillThere && !node.Has(facts.Ready, facts.NotReady) &&
 		len(pod.facts.Of(facts.Started).Around(mark.At, 0, facts.Always)) == 0:
-		return because(v1.CauseNodeLost, "was lost because %s stopped responding", pod.nodeName()).
-			atMost(v1.Likely).through(v1.MechanismNodeLost, mark.At).
-			then(mark, "the pod was marked not ready, as its node was").asking(a.nodeInquiries(pod.node, mark.At, "What became of the node?")...)
+		return a.lostByMark(pod, mark).atMost(v1.Likely).through(v1.MechanismNodeLost, mark.At)
 	case v == nil || (!wasThere && !isStillThere && missing == nil && (a.asCompleted(pod) != nil || !a.mayHaveBeenThere(pod, v.at, removal))):
 		return nil
 	case isStillThere && removal == nil:

@@ -27,7 +27,7 @@ type Pod struct {
 func KnownPods(index *facts.Index, now time.Time) []Pod {
 	a := analyse(index, Setting{Now: now})
 	return lists.Map(a.histories, func(pod *podHistory) Pod {
-		return Pod{Key: pod.Key, UID: pod.uid, Node: pod.node, Start: pod.start.Time, Owners: pod.owners, analysis: a, history: pod}
+		return Pod{Key: pod.Key, UID: pod.apiUID(), Node: pod.node, Start: pod.start.Time, Owners: pod.owners, analysis: a, history: pod}
 	})
 }
 

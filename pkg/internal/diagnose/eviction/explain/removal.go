@@ -16,6 +16,14 @@ const firstWithConditions = 26
 
 // byRemoval follows a removal through the API back to its reason.
 func (a *analysis) byRemoval(pod *podHistory, removal *facts.Fact) *verdict {
+	v := a.byRemover(pod, removal)
+	if lost := a.lostBefore(pod, removal, v); lost != nil {
+		return lost
+	}
+	return v.doubtingIntent(pod, removal)
+}
+
+func (a *analysis) byRemover(pod *podHistory, removal *facts.Fact) *verdict {
 	// The same removal leaves several traces, each with other details.
 	traces := pod.facts.Of(removal.Type).Where(func(f *facts.Fact) bool {
 		return f == removal || facts.IsAround(f.At, removal.At, 3*time.Minute, reportLag)
@@ -84,10 +92,13 @@ func (a *analysis) byPreemption(pod *podHistory, removal *facts.Fact, traces fac
 		v.then(removal, "%s deleted it", removal.Actor)
 	}
 	if preemptor == "" {
-		v.asking(v1.Inquiry{Question: "Which pod took its place?",
-			Command: a.Commands.Kubectl("get", "pods", "-A", "--field-selector", shell.Value("spec.nodeName="+pod.node),
-				"--sort-by", ".spec.priority", "-o",
-				"custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,PRIORITY:.spec.priority,UID:.metadata.uid")})
+		args := []shell.Word{"get", "pods", "-A"}
+		if pod.node != "" {
+			args = append(args, "--field-selector", shell.Value("spec.nodeName="+pod.node))
+		}
+		args = append(args, "--sort-by", ".spec.priority", "-o",
+			"custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,PRIORITY:.spec.priority,UID:.metadata.uid")
+		v.asking(v1.Inquiry{Question: "Which pod took its place?", Command: a.Commands.Kubectl(args...)})
 	}
 	return v
 }
@@ -101,17 +112,18 @@ func (a *analysis) byEviction(pod *podHistory, removal *facts.Fact, traces facts
 		tool = announced.Tool
 	}
 	v := a.byTool(pod, removal, tool, announced.Get("why"))
-	if v == nil && (removal.Actor == "" || removal.Actor == "eks:node-manager") { // that one drains for a managed group
-		v = a.intentFor(pod.node, removal.At)
-		if v != nil {
-			v.atMost(v1.Likely).summary = "was evicted because " + v.summary
-		}
+	if v == nil {
+		v = a.intentBehind(pod, removal, removal.Actor, "was evicted")
 	}
 	if v == nil {
 		v = a.byDrain(pod, removal)
 	}
 	if announced != nil && announced.Tool == tool {
-		v.then(announced, "%s evicted it: %s", tool, announced.Message)
+		verb := "evicted it"
+		if announced.IsIntent {
+			verb = "announced its eviction"
+		}
+		v.then(announced, "%s %s: %s", tool, verb, announced.Message)
 		if tool == facts.ToolKarpenter {
 			v.not(v1.CauseNodePressure, "this Evicted event is Karpenter's, not the kubelet's")
 		}
@@ -131,7 +143,7 @@ func (a *analysis) byTool(pod *podHistory, removal *facts.Fact, tool, why string
 	case facts.ToolVPA:
 		v = because(v1.CauseVPA, "was evicted by the Vertical Pod Autoscaler, to change its requests")
 	case facts.ToolAutoscaler:
-		v = because(v1.CauseAutoscalerScaleDown, "was evicted because cluster-autoscaler removed %s", pod.nodeName()).
+		v = because(v1.CauseAutoscalerScaleDown, "was evicted because cluster-autoscaler %s %s", a.removedOrBegan(pod.node, removal.At), pod.nodeName()).
 			then(a.Facts[facts.NodeKey(pod.node)].Of(facts.AutoscalerRemoval).Around(removal.At, facts.RemovalSpan, reportLag).First(),
 				"cluster-autoscaler chose %s for removal", pod.nodeName())
 	case facts.ToolKarpenter, facts.ToolTerminationHandler:
@@ -147,7 +159,7 @@ func (a *analysis) byInterruptionHandler(pod *podHistory, removal *facts.Fact, t
 	intent := a.intentFor(pod.node, removal.At)
 	announced := []v1.Cause{v1.CauseSpotInterruption, v1.CauseInstanceTerminated, v1.CauseZoneRebalance, v1.CauseForeignAutoscaler}
 	if intent != nil && (slices.Contains(announced, intent.cause) || (tool == facts.ToolKarpenter && intent.cause == v1.CauseKarpenter)) {
-		intent.summary = "was evicted because " + intent.summary
+		intent.onPod("was evicted")
 		if intent.cause == v1.CauseKarpenter {
 			intent.by(cmp.Or(removal.Actor, tool))
 		}
@@ -164,7 +176,8 @@ func (a *analysis) byInterruptionHandler(pod *podHistory, removal *facts.Fact, t
 		return because(v1.CauseKarpenter, "was evicted by Karpenter, because %s deleted %s", request.Actor, pod.nodeName()).by(request.Actor).
 			then(request, "%s deleted %s", callerOf(request), pod.nodeName())
 	}
-	return because(v1.CauseKarpenter, "was evicted because Karpenter removed %s%s", pod.nodeName(), bracketed(why)).by(cmp.Or(removal.Actor, tool))
+	return because(v1.CauseKarpenter, "was evicted because Karpenter %s %s%s", a.removedOrBegan(pod.node, removal.At), pod.nodeName(), bracketed(why)).
+		by(cmp.Or(removal.Actor, tool))
 }
 
 func (a *analysis) byDrain(pod *podHistory, removal *facts.Fact) *verdict {
@@ -210,7 +223,7 @@ func (a *analysis) byRequest(pod *podHistory, removal *facts.Fact) *verdict {
 	if v == nil {
 		v = because(v1.CauseDeleted, "was deleted by %s", actorOf(removal)).by(actorOf(removal)).
 			not(v1.CauseAPIEviction, "the request was a plain delete, which no PodDisruptionBudget can stop")
-		if outage := a.outageAt(pod.node, removal.At); outage != nil {
+		if a.outageAt(pod.node, removal.At) != nil {
 			v.noting("Its node was not ready by then, so the pod may already have been down.")
 		}
 	}
@@ -288,9 +301,8 @@ func (a *analysis) byCircumstance(pod *podHistory, stop *facts.Fact) *verdict {
 }
 
 func (a *analysis) byNodeRemoval(pod *podHistory, stop *facts.Fact, mayBeEviction bool) *verdict {
-	const noticing = 3 * time.Minute
 	node := a.Facts[facts.NodeKey(pod.node)]
-	wasRemoved := len(node.Of(facts.NodeRemoved, facts.InstanceGone, facts.Deleted).Around(stop.At, noticing, 0)) > 0
+	wasRemoved := len(node.Of(facts.NodeRemoved, facts.InstanceGone, facts.Deleted).Around(stop.At, noticingSpan, 0)) > 0
 	if wasRemoved || (pod.facts.Has(facts.Orphaned) && a.outageAt(pod.node, stop.At) != nil) {
 		return a.lostWithNode(pod, stop.At)
 	}
@@ -298,18 +310,25 @@ func (a *analysis) byNodeRemoval(pod *podHistory, stop *facts.Fact, mayBeEvictio
 		return nil
 	}
 	if v := a.intentFor(pod.node, stop.At); v != nil {
-		v.summary = "was stopped because " + v.summary
+		v.onPod("was stopped")
 		return v
 	}
-	diesSoon := len(node.Of(facts.NotReady, facts.InstanceGone).Around(stop.At, 0, noticing)) > 0
-	if cordon := a.cordonAt(pod.node, stop.At); cordon != nil && (diesSoon || a.stoppedWithNeighbours(pod, stop)) {
+	diesSoon := len(node.Of(facts.NotReady, facts.InstanceGone).Around(stop.At, 0, noticingSpan)) > 0
+	// A drain evicts as soon as it has cordoned, and the kubelet reports the cordon with its next status.
+	const atOnce = 3 * time.Second
+	cordon := node.Of(facts.Cordoned).Around(stop.At, atOnce, 2*reportLag).Best()
+	if earlier := a.cordonAt(pod.node, stop.At); earlier != nil && (diesSoon || a.stoppedWithNeighbours(pod, stop)) {
+		cordon = earlier
+	}
+	if cordon != nil && !pod.isStatic() {
 		return because(v1.CauseAPIEviction, "was evicted when %s was drained", pod.nodeName()).
 			then(cordon, "%s was cordoned%s", pod.nodeName(), prefixed(" by ", actorOf(cordon))).
 			asking(a.auditInquiry(pod, stop.At, "Who evicted it?"))
 	}
 	// A machine that is shut down stops its containers, and is missed only later.
-	if diesSoon && stop.Is(facts.Stopping) && len(node.Of(facts.NodeRemoved, facts.InstanceGone).Around(stop.At, 0, cascadeSpan)) > 0 {
-		return a.lostWithNode(pod, evidence.Time{Time: stop.At.Add(noticing), Slack: stop.At.Slack})
+	if diesSoon && stop.Is(facts.Stopping) && (len(node.Of(facts.NodeRemoved, facts.InstanceGone).Around(stop.At, 0, cascadeSpan)) > 0 ||
+		a.shutdownAt(pod.node, stop.At) != nil || a.stoppedWithNeighbours(pod, stop)) {
+		return a.lostWithNode(pod, evidence.Time{Time: stop.At.Add(noticingSpan), Slack: stop.At.Slack})
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -85,6 +86,11 @@ func (a *analysis) byDaemonSet(pod *podHistory, removal *facts.Fact) *verdict {
 		wasReplaced = wasReplaced || (other != pod && other.node == pod.node && other.start.After(pod.start.Time))
 	}
 	revision := a.revisionBefore(pod, removal, wasReplaced)
+	if change := pod.relabellingBefore(removal, reportLag); change != nil && revision == nil && a.maySelectBy(set, change) {
+		return because(v1.CauseNodeMismatch, "was deleted because %s changed the labels of %s, which %s then no longer selected", change.Actor, pod.nodeName(), set).
+			by(change.Actor).likelyIf(!a.isExcluded(set, pod.node)).
+			then(change, "%s changed the labels of %s: %s", callerOf(change), pod.nodeName(), change.Message)
+	}
 	if !wasReplaced && a.isExcluded(set, pod.node) {
 		return because(v1.CauseNodeMismatch, "was deleted because %s no longer matches the node selector or affinity of %s", pod.nodeName(), set).
 			atMost(v1.Likely).
@@ -95,6 +101,19 @@ func (a *analysis) byDaemonSet(pod *podHistory, removal *facts.Fact) *verdict {
 		return a.rolloutOf(pod, set, revision.At).likelyIf(!wasReplaced).then(revision, "%s got a new template", set)
 	}
 	return nil
+}
+
+// maySelectBy is false if the DaemonSet is known to go by none of the labels that changed.
+func (a *analysis) maySelectBy(set facts.Key, change *facts.Fact) bool {
+	record := a.Objects[set]
+	if record == nil || record.IsGone || (record.Placement.Affinity != nil && record.Placement.Affinity.NodeAffinity != nil) {
+		return true
+	}
+	return slices.ContainsFunc(strings.Fields(change.Message), func(label string) bool {
+		name, _, _ := strings.Cut(strings.TrimSuffix(label, "-"), "=")
+		_, isUsed := record.Placement.NodeSelector[name]
+		return isUsed
+	})
 }
 
 func (a *analysis) isExcluded(set facts.Key, node string) bool {

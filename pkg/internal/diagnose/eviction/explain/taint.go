@@ -87,16 +87,15 @@ func (a *analysis) byTaint(pod *podHistory, removal *facts.Fact) *verdict {
 	tolerated := pod.tolerates(corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute})
 	isOverdue := outage != nil && tolerated < facts.Always && removal.At.Sub(outage.At.Time)+outage.At.Slack > tolerated-reportLag
 	if meansNodeIsDown(taint.Taint) || (isOverdue && (taint.added == nil || taint.added.At.IsZero())) {
-		v := a.lostWithNode(pod, removal.At)
-		if v == nil {
-			v = because(v1.CauseNodeLost, "was lost because %s stopped responding", pod.nodeName()).
-				then(outage, "the pod was marked not ready, as its node was").
-				asking(a.nodeInquiries(pod.node, removal.At, "Why did it stop responding?")...)
-		}
+		v := cmp.Or(a.lostWithNode(pod, removal.At), a.lostByMark(pod, cmp.Or(outage, taint.added)))
 		return v.likelyIf(!meansNodeIsDown(taint.Taint)).then(taint.added, "%s got the taint %s", pod.nodeName(), taint.ToString()).
 			not(v1.CauseTaint, "the taint only marks a node that is down")
 	}
 	v := a.byChosenTaint(pod, removal, taint)
+	if intent := a.intentBehind(pod, removal, v.actor, "was deleted"); intent != nil {
+		intent.chain = append(intent.chain, v.chain...)
+		return intent.not(v1.CauseTaint, "the taint only clears a node that is going away")
+	}
 	if outage != nil && taint.added == nil {
 		v.noting("Its node was not ready by then. If the pod tolerated that for less than the usual five minutes, that was the taint.")
 	}

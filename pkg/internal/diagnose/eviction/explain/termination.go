@@ -98,7 +98,7 @@ func (a *analysis) terminationOf(node string, record *instanceRecord, at evidenc
 		v.then(&facts.Fact{At: evidence.At(activity.StartTime.Time), Source: sourceActivity, Origin: activity.Origin},
 			"group %s terminated instance %s: %s", activity.Group, record.id, clipped(activity.Cause))
 	}
-	return v.inOrderOfTime()
+	return v
 }
 
 // byUnnamedCaller has only the group's word that somebody else did it.

@@ -9,7 +9,6 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
 
 // How far apart a cause and its effect may be.
@@ -18,6 +17,8 @@ const (
 	reportLag = 10 * time.Second
 	// reactionSpan is how long a controller may take to react.
 	reactionSpan = 30 * time.Second
+	// noticingSpan is how long a cluster may take to notice that a node is down, or gone.
+	noticingSpan = 3 * time.Minute
 	// cascadeSpan is how long a deletion or a scale-down may take to reach a pod.
 	cascadeSpan = 10 * time.Minute
 	// eventLifetime is a little under the hour that events are kept by default.
@@ -31,9 +32,11 @@ type verdict struct {
 	actor      string
 	confidence v1.Confidence
 	summary    string
-	at         evidence.Time
-	chain      []v1.TimelineLink
-	ruledOut   []v1.RuledOut
+	// aboutNode is the clause of the summary that all the pods of a lost node share.
+	aboutNode string
+	at        evidence.Time
+	chain     []link
+	ruledOut  []v1.RuledOut
 	// advice, if set, replaces the cause's usual advice.
 	advice []string
 	next   []v1.Inquiry
@@ -66,6 +69,12 @@ func (v *verdict) likelyIf(isInDoubt bool) *verdict {
 	return v
 }
 
+// onPod turns a clause about a node into a verdict on one of its pods, which ended in this way.
+func (v *verdict) onPod(ending string) *verdict {
+	v.aboutNode, v.summary = v.summary, ending+" because "+v.summary
+	return v
+}
+
 func (v *verdict) by(actor string) *verdict {
 	v.actor = actor
 	return v
@@ -81,19 +90,7 @@ func (v *verdict) then(f *facts.Fact, format string, args ...any) *verdict {
 	if f == nil {
 		return v
 	}
-	link := v1.TimelineLink{
-		Time: printable(f.At), Age: f.At.Age,
-		Text: strings.TrimRight(fmt.Sprintf(format, args...), ":. "), Source: f.Source, Location: f.Origin.String(),
-	}
-	v.chain = lists.Unique(append(v.chain, link))
-	return v
-}
-
-// inOrderOfTime sorts a chain whose links all have one.
-func (v *verdict) inOrderOfTime() *verdict {
-	if !slices.ContainsFunc(v.chain, func(link v1.TimelineLink) bool { return link.Time.IsZero() }) {
-		slices.SortStableFunc(v.chain, func(a, b v1.TimelineLink) int { return int(a.Time.Unix() - b.Time.Unix()) })
-	}
+	v.chain = append(v.chain, link{f, strings.TrimRight(fmt.Sprintf(format, args...), ":. ")})
 	return v
 }
 
@@ -105,6 +102,10 @@ func (v *verdict) observing(source, format string, args ...any) *verdict {
 func (v *verdict) not(cause v1.Cause, format string, args ...any) *verdict {
 	v.ruledOut = append(v.ruledOut, v1.RuledOut{Cause: cause, Reason: fmt.Sprintf(format, args...)})
 	return v
+}
+
+func (v *verdict) rulesOut(cause v1.Cause) bool {
+	return slices.ContainsFunc(v.ruledOut, func(out v1.RuledOut) bool { return out.Cause == cause })
 }
 
 func (v *verdict) noting(format string, args ...any) *verdict {

@@ -4,6 +4,8 @@ package facts
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -23,9 +25,9 @@ type Evidence struct {
 	mutex sync.Mutex
 	index Index
 	known map[identity]bool
-	// yearless and tableRows wait for the other evidence to tell their year and their namespace.
-	yearless  List
-	tableRows []evidence.Object
+	// incomplete and tableRows wait for the other evidence to tell their year and their namespace.
+	incomplete List
+	tableRows  []evidence.Object
 	// changes counts what has been added.
 	changes int
 }
@@ -152,15 +154,21 @@ func (f *Fact) identity() identity {
 func (e *Evidence) add(f *Fact) {
 	switch {
 	case f.About.Name == "" || !e.index.Target.CoversNamespace(f.About.Namespace):
-	case f.At.Yearless:
-		e.yearless = append(e.yearless, f)
-		e.index.AssumedZone = true
-	case !e.known[f.identity()]:
+	case f.At.Yearless || (f.Basis == FromLog && f.About.Kind == KindPod && f.About.Namespace == ""):
+		e.incomplete = append(e.incomplete, f)
+		e.index.AssumedZone = e.index.AssumedZone || f.At.Yearless
+	default:
+		e.insert(f)
+	}
+}
+
+func (e *Evidence) insert(f *Fact) {
+	if !e.known[f.identity()] {
 		e.known[f.identity()] = true
 		e.changes++
 		list := e.index.Facts[f.About]
 		position := len(list)
-		for position > 0 && list[position-1].At.After(f.At.Time) {
+		for position > 0 && compare(list[position-1], f) > 0 {
 			position--
 		}
 		e.index.Facts[f.About] = slices.Insert(list, position, f)
@@ -178,14 +186,18 @@ func (e *Evidence) noteTime(moment time.Time) {
 
 // settle takes in what had to wait for the rest of the evidence.
 func (e *Evidence) settle(now time.Time) {
-	reference, yearless := cmp.Or(e.index.Newest, now), e.yearless
-	e.yearless = nil
-	for _, f := range yearless {
+	reference, incomplete := cmp.Or(e.index.Newest, now), e.incomplete
+	e.incomplete = nil
+	namespaceOf := map[string]string{}
+	for _, f := range incomplete {
 		f.At = f.At.InYearOf(reference)
 		if f.About.Kind == KindPod && f.About.Namespace == "" { // some old lines leave it out
-			f.About.Namespace = e.namespaceOfPod(f.About.Name, yearless)
+			if _, isKnown := namespaceOf[f.About.Name]; !isKnown {
+				namespaceOf[f.About.Name] = e.namespaceOfPod(f.About.Name, incomplete)
+			}
+			f.About.Namespace = namespaceOf[f.About.Name]
 		}
-		e.add(f)
+		e.insert(f)
 	}
 	rows := e.tableRows
 	e.tableRows = nil
@@ -204,9 +216,11 @@ func (e *Evidence) namespaceOfPod(name string, pending List) string {
 			return f.About.Namespace
 		}
 	}
-	for about := range e.index.Facts {
-		if about.Kind == KindPod && about.Name == name {
-			return about.Namespace
+	for _, known := range []iter.Seq[Key]{maps.Keys(e.index.Facts), maps.Keys(e.index.Pods)} {
+		for about := range known {
+			if about.Kind == KindPod && about.Name == name {
+				return about.Namespace
+			}
 		}
 	}
 	return e.index.Target.Namespace

@@ -46,6 +46,7 @@ const (
 	Preempted         Type = "preempted"
 	Evicted           Type = "evicted"
 	EvictionRefused   Type = "eviction-refused"
+	EvictionFailed    Type = "eviction-failed"
 	TaintDeleted      Type = "taint-deleted"
 	TaintCancelled    Type = "taint-cancelled"
 	ControllerDeleted Type = "controller-deleted"
@@ -83,7 +84,13 @@ const (
 	Uncordoned        Type = "uncordoned"
 	Tainted           Type = "tainted"
 	TaintsWritten     Type = "taints-written"
+	Relabelled        Type = "relabelled"
 	Rebooted          Type = "rebooted"
+	KubeletStarted    Type = "kubelet-started"
+	ShutdownCancelled Type = "shutdown-cancelled"
+	DrainFailed       Type = "drain-failed"
+	Interruption      Type = "interruption"
+	UnregisteredKept  Type = "unregistered-kept"
 	ShuttingDown      Type = "shutting-down"
 	SystemOOM         Type = "system-oom"
 	Pressure          Type = "pressure"
@@ -119,6 +126,8 @@ type Fact struct {
 	UID   string
 	At    evidence.Time
 	Basis Basis
+	// IsIntent means that it was written before the act, which may then have failed.
+	IsIntent bool
 	// Source and Origin say where it was read.
 	Source string
 	Origin evidence.Origin

@@ -17,6 +17,7 @@ const (
 	KindNode                  = "node"
 	KindNamespace             = "namespace"
 	KindInstance              = "instance"
+	KindNodeGroup             = "nodegroup"
 	KindReplicaSet            = "replicaset"
 	KindReplicationController = "replicationcontroller"
 	KindDeployment            = "deployment"
@@ -37,9 +38,9 @@ type Reference struct {
 	APIVersion string
 }
 
-// KeyOf leaves out the namespace for a node or an instance.
+// KeyOf leaves out the namespace for a node, an instance or a group of them.
 func KeyOf(kind, namespace, name string) Key {
-	if kind == KindNode || kind == KindInstance {
+	if kind == KindNode || kind == KindInstance || kind == KindNodeGroup {
 		namespace = ""
 	}
 	return Key{kind, namespace, name}

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -13,8 +14,19 @@ type List []*Fact
 
 // Sorted puts the list itself in order of time, and returns it.
 func (all List) Sorted() List {
-	slices.SortStableFunc(all, func(a, b *Fact) int { return a.At.Compare(b.At.Time) })
+	slices.SortStableFunc(all, compare)
 	return all
+}
+
+// compare also orders the facts of one moment, so that the order in which they were read cannot matter.
+func compare(a, b *Fact) int {
+	if byTime := a.At.Compare(b.At.Time); byTime != 0 {
+		return byTime
+	}
+	return cmp.Or(
+		cmp.Compare(a.Type, b.Type), cmp.Compare(a.Basis, b.Basis), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Message, b.Message),
+		cmp.Compare(a.Actor, b.Actor), cmp.Compare(a.UID, b.UID), cmp.Compare(a.About.Name, b.About.Name),
+	)
 }
 
 // Where keeps the facts that pass the test.

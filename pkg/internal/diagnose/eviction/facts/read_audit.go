@@ -141,7 +141,7 @@ func (e *Evidence) readPodRequest(f *Fact, request evidence.Request) {
 		object.Value.SetName(request.Name)
 		object.Seen = f.At
 		object.Origin = request.Origin
-		f.UID = string(object.Value.GetUID())
+		f.UID = runningUID(object.Value)
 		// A deletion that takes effect at once may answer with the pod as it was.
 		if request.Verb == "delete" && object.Value.GetDeletionTimestamp() == nil {
 			object.Seen.Time = request.Time.Add(-1)
@@ -176,6 +176,7 @@ func (e *Evidence) readNodeRequest(f *Fact, request evidence.Request) {
 		}
 		return
 	}
+	e.addRelabelling(*f, request)
 	if value, isSet := spec["unschedulable"]; isSet && request.Verb == "patch" {
 		cordon := *f
 		cordon.Type = Uncordoned
@@ -196,12 +197,31 @@ func (e *Evidence) readNodeRequest(f *Fact, request evidence.Request) {
 		if meaning == nil || meaning.Type == Cordoned {
 			continue
 		}
-		if len(e.index.Facts[f.About].Of(meaning.Type).Around(f.At, RemovalSpan, 0)) == 0 {
-			mark := *f
-			mark.Type, mark.Message = meaning.Type, taint.ToString()
-			e.add(&mark)
+		mark := *f
+		mark.Type, mark.Message = meaning.Type, taint.ToString()
+		e.add(&mark)
+	}
+}
+
+// addRelabelling takes a copy of the request's fact. Its message has the labels as `kubectl label` takes them.
+func (e *Evidence) addRelabelling(f Fact, request evidence.Request) {
+	var patch struct {
+		Metadata struct{ Labels map[string]*string }
+	}
+	if request.Verb != "patch" || json.Unmarshal(request.Body, &patch) != nil || len(patch.Metadata.Labels) == 0 {
+		return
+	}
+	var changes []string
+	for name, value := range patch.Metadata.Labels {
+		if value == nil {
+			changes = append(changes, name+"-")
+		} else {
+			changes = append(changes, name+"="+*value)
 		}
 	}
+	slices.Sort(changes)
+	f.Type, f.Message = Relabelled, strings.Join(changes, " ")
+	e.add(&f)
 }
 
 func (e *Evidence) readResponse(kind string, f *Fact, request evidence.Request) {
@@ -242,6 +262,8 @@ func (e *Evidence) readOwnerRequest(f *Fact, request evidence.Request) {
 	case f.Tool != ToolDeployments:
 		f.Type = Written
 		f.set("changes", changeIn(request))
+		spec, _ := specIn(request.Body)
+		f.set("replicas", string(spec["replicas"]))
 	}
 }
 

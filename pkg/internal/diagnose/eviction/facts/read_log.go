@@ -48,11 +48,21 @@ func (e *Evidence) Log(line evidence.LogLine) {
 			e.add(&each)
 		}
 	}
+	// The pod that keeps the autoscaler from a node was on that node.
+	if pod := f.Get("pod"); f.Is(AutoscalerBlocked) && pod != "" {
+		f.About, _ = loggedSubject(KindPod, pod)
+		if e.index.Target.mayInclude(f.About.Namespace, f.About.Name) {
+			e.add(f)
+		}
+	}
 }
 
 func loggedSubject(kind, name string) (subject Key, uid string) {
 	if old := oldPodName.FindStringSubmatch(name); old != nil {
 		return Key{kind, old[2], old[1]}, old[3]
+	}
+	if parts := strings.Split(name, "/"); kind == KindNode && len(parts) == 3 { // Karpenter's NODE/TYPE/CAPACITY
+		return NodeKey(parts[0]), ""
 	}
 	if namespace, rest, found := strings.Cut(name, "/"); found {
 		return KeyOf(kind, namespace, rest), ""

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,12 +21,17 @@ type PodRecord struct {
 	Node    string
 	Labels  map[string]string
 	Owner   Reference
+	// MirrorUID is set for a static pod, which is known by the hash of its manifest.
+	MirrorUID string
+	mirrored  time.Time
 	// HasSpec is false if only patches of the status were seen.
 	HasSpec     bool
 	RunsForEver bool
 	Tolerations []corev1.Toleration
 	Containers  map[string]ContainerSpec
 
+	// HasRun means that one of its containers was seen to have started.
+	HasRun bool
 	// IntactAt is the last time that it was seen with no deletion under way.
 	IntactAt time.Time
 	// IsWatched means that the cluster or a recording vouches for its last state.
@@ -43,7 +49,9 @@ type PodRecord struct {
 // ContainerSpec is the part of a container's spec that bears on how it can end.
 type ContainerSpec struct {
 	MemoryLimit string
-	HasProbe    bool
+	// Requests are those of CPU and memory, in words.
+	Requests string
+	HasProbe bool
 	// IsSidecar containers are stopped when the others finish.
 	IsSidecar, IsInit bool
 }
@@ -59,6 +67,19 @@ func controllerOf(object metav1.Object) Reference {
 	return Reference{Key{strings.ToLower(owner.Kind), object.GetNamespace(), owner.Name}, string(owner.UID), owner.APIVersion}
 }
 
+// runningUID is the UID in the kubelet's events. For a static pod, that is not its mirror's.
+func runningUID(pod metav1.Object) string {
+	if hash := pod.GetAnnotations()[corev1.MirrorPodAnnotationKey]; IsManifestHash(hash) {
+		return hash
+	}
+	return string(pod.GetUID())
+}
+
+var manifestHash = regexp.MustCompile(`^[0-9a-f]{32}$`)
+
+// IsManifestHash reports whether this is a UID that a kubelet gives a static pod. The API server's have dashes.
+func IsManifestHash(uid string) bool { return len(uid) == 32 && manifestHash.MatchString(uid) }
+
 func (e *Evidence) concerns(pod *corev1.Pod) bool {
 	t := &e.index.Target
 	switch {
@@ -71,7 +92,7 @@ func (e *Evidence) concerns(pod *corev1.Pod) bool {
 }
 
 func (e *Evidence) addPod(pod *corev1.Pod, object evidence.Object) {
-	about, uid := Key{KindPod, pod.Namespace, pod.Name}, string(pod.UID)
+	about, uid := Key{KindPod, pod.Namespace, pod.Name}, runningUID(pod)
 	if pod.Name == "" || !e.concerns(pod) {
 		return
 	}
@@ -141,7 +162,14 @@ func (r *PodRecord) readSpec(pod *corev1.Pod) {
 		return
 	}
 	r.HasSpec = true
-	r.Created = pod.CreationTimestamp.Time
+	// A static pod outlives its mirrors.
+	created := pod.CreationTimestamp.Time
+	if runningUID(pod) != string(pod.UID) && !created.Before(r.mirrored) {
+		r.MirrorUID, r.mirrored = string(pod.UID), created
+	}
+	if r.Created.IsZero() || (!created.IsZero() && created.Before(r.Created)) {
+		r.Created = created
+	}
 	r.Labels = pod.Labels
 	r.Tolerations = pod.Spec.Tolerations
 	r.RunsForEver = pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
@@ -153,6 +181,9 @@ func (r *PodRecord) readSpec(pod *corev1.Pod) {
 			if resources != nil && !resources.Limits.Memory().IsZero() {
 				spec.MemoryLimit = resources.Limits.Memory().String()
 			}
+		}
+		if requests := container.Resources.Requests; len(requests) > 0 {
+			spec.Requests = "cpu " + requests.Cpu().String() + ", memory " + requests.Memory().String()
 		}
 		r.Containers[container.Name] = spec
 	}
@@ -171,6 +202,8 @@ func (r *PodRecord) readStatus(pod *corev1.Pod, object evidence.Object, disrupti
 		if status.RestartCount > 0 {
 			r.Restarted = status.Name
 		}
+		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		r.HasRun = r.HasRun || status.State.Running != nil || (exit != nil && !exit.StartedAt.IsZero())
 	}
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		r.EndPhase, r.EndMessage = pod.Status.Phase, strings.Trim(pod.Status.Reason+": "+pod.Status.Message, ": ")

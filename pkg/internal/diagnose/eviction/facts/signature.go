@@ -19,6 +19,7 @@ type signature struct {
 	About                            string
 	Fact                             Type
 	Tool                             string
+	Intent                           bool
 }
 
 type signatureSet struct{ events, conditions, taints, logs []*signature }
@@ -53,7 +54,7 @@ func (s *signature) read(message string) *Fact {
 	if !isMatch {
 		return nil
 	}
-	f := &Fact{Type: s.Fact, Tool: s.Tool, Message: message}
+	f := &Fact{Type: s.Fact, Tool: s.Tool, IsIntent: s.Intent, Message: message}
 	for name, value := range details {
 		f.set(name, value)
 	}

@@ -7,6 +7,7 @@
 #   pattern    a regular expression for the message; its named groups become details
 #   fields     details to take from a structured log entry's other fields
 #   about      the detail that names the subject, if that is not the event's own object
+#   intent     it is written before the act, which can still fail: alone it proves nothing
 #   example    a model-written message, or a taint key, that this row is the first to match
 #   source     where it is written; in kubernetes/kubernetes/pkg unless a project is named
 
@@ -35,6 +36,22 @@
    example: 'Resources cannot be allocated with Topology locality'}
 - {event: SysctlForbidden, of: pod, fact: rejected, source: kubelet/sysctl,
    example: 'forbidden sysctl: "net.core.somaxconn" not allowlisted'}
+- {event: NodeName, of: pod, fact: rejected, source: kubelet/lifecycle,
+   example: 'Predicate NodeName failed'}
+- {event: AppArmor, of: pod, fact: rejected, source: kubelet/lifecycle,
+   example: 'Cannot enforce AppArmor: AppArmor is not enabled on the host'}
+- {event: PodOS*, of: pod, fact: rejected, source: kubelet/lifecycle,
+   example: 'Failed to admit pod as the OS field does not match'}
+- {event: InvalidNodeInfo, of: pod, fact: rejected, source: kubelet/lifecycle,
+   example: 'Kubelet cannot get node info.'}
+- {event: SupplementalGroupsPolicyNotSupported, of: pod, fact: rejected, source: kubelet/lifecycle,
+   example: 'SupplementalGroupsPolicy=Strict is not supported in this node'}
+- {event: InitContainerRestartPolicyForbidden, of: pod, fact: rejected, source: kubelet/lifecycle,
+   example: 'Init container may not have a non-default restartPolicy'}
+- {event: SMTAlignmentError, of: pod, fact: rejected, source: kubelet/cm/cpumanager,
+   example: 'SMT Alignment Error: requested 3 cpus'}
+- {event: VolumeAttachmentLimitExceeded, of: pod, fact: rejected, source: kubelet/kubelet.go,
+   example: 'Node has reached its volume attachment limit, rejecting pod'}
 - {event: NodeShutdown, of: pod, fact: shutdown-kill, source: kubelet/nodeshutdown, pattern: 'terminated in response',
    example: 'Pod was terminated in response to imminent node shutdown.'}
 - {event: NodeShutdown, of: pod, fact: rejected, source: kubelet/nodeshutdown,
@@ -45,6 +62,8 @@
    example: 'Node is shutting, evicting pods'}
 - {event: Shutdown, of: pod, fact: rejected, source: kubelet/nodeshutdown,
    example: 'Node is in progress of shutting down'}
+- {event: '*', of: pod, pattern: '^Pod was rejected: ', fact: rejected, source: kubelet/kubelet.go,
+   example: 'Pod was rejected: for a reason that no other row knows'}
 - {event: Preempting, of: pod, pattern: 'critical pod', fact: kubelet-preemption, source: kubelet/preemption,
    example: 'Preempted in order to admit critical pod'}
 - {event: DeadlineExceeded, of: pod, fact: pod-deadline, source: kubelet/active_deadline.go,
@@ -57,7 +76,7 @@
    example: 'FailedPostStartHook'}
 - {event: Killing, of: pod, pattern: '^Stopping container (?P<container>\S+)', fact: stopping, source: kubelet/kuberuntime,
    example: 'Stopping container app'}
-- {event: Unhealthy, of: pod, pattern: '^(Liveness|Startup) probe (failed|errored)', fact: probe-failure, source: kubelet/prober,
+- {event: Unhealthy, of: pod, pattern: '^(?P<probe>Liveness|Startup) probe (failed|errored)', fact: probe-failure, source: kubelet/prober,
    example: 'Liveness probe failed: HTTP probe failed with statuscode: 500'}
 - {event: SandboxChanged, of: pod, fact: sandbox-changed, source: kubelet/kuberuntime,
    example: 'Pod sandbox changed, it will be killed and re-created.'}
@@ -93,7 +112,7 @@
    example: 'Preempted by pod u9 on node n1'}
 - {event: Preempted, of: pod, fact: preempted, source: scheduler/framework/preemption,
    example: 'Preempted'}
-- {event: TaintManagerEviction, of: pod, pattern: '^Marking for deletion', fact: taint-deleted, source: controller/tainteviction,
+- {event: TaintManagerEviction, of: pod, pattern: '^Marking for deletion', fact: taint-deleted, intent: true, source: controller/tainteviction,
    example: 'Marking for deletion Pod shop/web'}
 - {event: TaintManagerEviction, of: pod, pattern: '^Cancelling deletion', fact: taint-cancelled, source: controller/tainteviction,
    example: 'Cancelling deletion of Pod shop/web'}
@@ -105,15 +124,15 @@
    example: 'Created pod: web-x2x8k'}
 - {event: SuccessfulDelete, pattern: '^(?:Deleted pod: |[Dd]elete Pod )(?P<pod>\S+)', about: pod, fact: controller-deleted, source: controller,
    example: 'Deleted pod: web-x2x8k'}
-- {condition: PreemptionByScheduler, pattern: '^(?:(?P<scheduler>\S+): )?', fact: preempted, source: scheduler/framework/preemption,
+- {condition: PreemptionByScheduler, pattern: '^(?:(?P<scheduler>\S+): )?', fact: preempted, intent: true, source: scheduler/framework/preemption,
    example: 'default-scheduler: preempting to accommodate a higher priority pod'}
-- {condition: PreemptionByKubeScheduler, pattern: '^(?:(?P<scheduler>\S+): )?', fact: preempted, source: scheduler/framework/preemption,
+- {condition: PreemptionByKubeScheduler, pattern: '^(?:(?P<scheduler>\S+): )?', fact: preempted, intent: true, source: scheduler/framework/preemption,
    example: 'Kube-scheduler: preempting'}
-- {condition: EvictionByEvictionAPI, fact: evicted, source: registry/core/pod/storage,
+- {condition: EvictionByEvictionAPI, fact: evicted, intent: true, source: registry/core/pod/storage,
    example: 'Eviction API: evicting'}
-- {condition: DeletionByTaintManager, fact: taint-deleted, source: controller/tainteviction,
+- {condition: DeletionByTaintManager, fact: taint-deleted, intent: true, source: controller/tainteviction,
    example: 'Taint manager: deleting due to NoExecute taint'}
-- {condition: DeletionByDeviceTaintManager, pattern: '(?P<device>.*)', fact: taint-deleted, source: controller/devicetainteviction,
+- {condition: DeletionByDeviceTaintManager, pattern: '(?P<device>.*)', fact: taint-deleted, intent: true, source: controller/devicetainteviction,
    example: 'Device Taint manager: deleting due to NoExecute taint'}
 - {condition: DeletionByPodGC, pattern: 'node no longer exists', fact: orphaned, source: controller/podgc,
    example: 'PodGC: node no longer exists'}
@@ -123,11 +142,11 @@
    example: 'Forced deletion of orphaned Pod shop/web succeeded'}
 - {log: 'PodGC is force deleting Pod', pattern: 'Pod(?:: (?P<pod>\S+))?$', about: pod, fact: pod-gc-deleted, source: controller/podgc,
    example: 'PodGC is force deleting Pod: shop/web'}
-- {log: 'NoExecuteTaintManager is deleting', pattern: '[Pp]od(?:: (?P<pod>\S+))?$', about: pod, fact: taint-deleted, source: controller/nodelifecycle/scheduler,
+- {log: 'NoExecuteTaintManager is deleting', pattern: '[Pp]od(?:: (?P<pod>\S+))?$', about: pod, fact: taint-deleted, intent: true, source: controller/nodelifecycle/scheduler,
    example: 'NoExecuteTaintManager is deleting Pod: shop/web'}
-- {log: 'Deleting pod', when: {controller: taint-eviction-controller}, about: pod, fact: taint-deleted, source: controller/tainteviction,
+- {log: 'Deleting pod', when: {controller: taint-eviction-controller}, about: pod, fact: taint-deleted, intent: true, source: controller/tainteviction,
    example: 'Deleting pod'}
-- {log: 'Controller deleting pod', fields: {owner: controller}, about: pod, fact: controller-deleted, source: controller/controller_utils.go,
+- {log: 'Controller deleting pod', fields: {owner: controller}, about: pod, fact: controller-deleted, intent: true, source: controller/controller_utils.go,
    example: 'Controller deleting pod'}
 - {log: 'Updating ready status of pod', pattern: 'of pod (?:(?P<pod>\S+) )?to false', about: pod, fact: marked-not-ready, source: controller/util/node,
    example: 'Updating ready status of pod web to false'}
@@ -137,13 +156,17 @@
    example: 'Preemptor Pod preempted victim Pod'}
 
 # Other controllers, on pods.
-- {event: ScaleDown, of: pod, pattern: '^deleting pod for node scale down', fact: evicted, tool: cluster-autoscaler, source: kubernetes/autoscaler,
+- {event: ScaleDown, of: pod, pattern: '^deleting pod for node scale down', fact: evicted, tool: cluster-autoscaler, intent: true, source: kubernetes/autoscaler,
    example: 'deleting pod for node scale down'}
-- {event: Disrupted, of: pod, pattern: '^Deleting the pod to accommodate', fact: deleted, tool: karpenter, source: kubernetes-sigs/karpenter,
+- {event: ScaleDownFailed, of: pod, fact: eviction-failed, tool: cluster-autoscaler, source: kubernetes/autoscaler,
+   example: 'failed to delete pod for ScaleDown'}
+- {event: EvictionFailed, of: pod, pattern: 'by sigs.k8s.io/descheduler', fact: eviction-failed, tool: descheduler, source: kubernetes-sigs/descheduler,
+   example: 'pod eviction from n1 node by sigs.k8s.io/descheduler failed: total eviction limit exceeded'}
+- {event: Disrupted, of: pod, pattern: '^Deleting the pod to accommodate', fact: deleted, tool: karpenter, intent: true, source: kubernetes-sigs/karpenter,
    example: 'Deleting the pod to accommodate the terminationTime of the node'}
 - {event: EvictedByVPA, of: pod, fact: evicted, tool: vpa-updater, source: kubernetes/autoscaler,
    example: 'Pod was evicted by VPA Updater'}
-- {event: PodEviction, of: pod, pattern: '^Pod evicted due to node drain \(node (?P<node>[^)]+)', fact: evicted, tool: aws-node-termination-handler, source: aws/aws-node-termination-handler,
+- {event: PodEviction, of: pod, pattern: '^Pod evicted due to node drain \(node (?P<node>[^)]+)', fact: evicted, tool: aws-node-termination-handler, intent: true, source: aws/aws-node-termination-handler,
    example: 'Pod evicted due to node drain (node n1)'}
 - {event: '*', of: pod, pattern: '^pod evict(?:ion|ed) (?:from (?P<node>\S+) node )?by sigs.k8s.io/descheduler(?: ?\(.*\))?$', fact: evicted, tool: descheduler, source: kubernetes-sigs/descheduler,
    example: 'pod evicted from n1 node by sigs.k8s.io/descheduler'}
@@ -213,6 +236,10 @@
    example: 'Node n1 has been rebooted, boot id: b'}
 - {event: NodeShutdown, of: node, pattern: 'shutdown event', fact: shutting-down, source: kubelet/nodeshutdown,
    example: 'Shutdown manager detected shutdown event'}
+- {event: NodeShutdown, of: node, pattern: 'shutdown cancellation', fact: shutdown-cancelled, source: kubelet/nodeshutdown,
+   example: 'Shutdown manager detected shutdown cancellation'}
+- {event: Starting, of: node, pattern: '^Starting kubelet', fact: kubelet-started, source: kubelet/kubelet.go,
+   example: 'Starting kubelet.'}
 - {event: SystemOOM, of: node, fact: system-oom, source: kubelet/oom,
    example: 'System OOM encountered, victim process: app, pid: 7'}
 - {event: EvictionThresholdMet, of: node, pattern: 'reclaim (?P<resource>\S+)', fact: pressure, source: kubelet/eviction,
@@ -237,7 +264,7 @@
    example: 'Removed node "n1" in group "eu-west-1a" from NodeTree'}
 
 # Autoscalers and interruption handlers, on nodes.
-- {event: ScaleDown, of: node, fact: autoscaler-removal, source: kubernetes/autoscaler,
+- {event: ScaleDown, of: node, pattern: '^(?P<done>nodes? removed)?', fact: autoscaler-removal, source: kubernetes/autoscaler,
    example: 'marked the node as toBeDeleted/unschedulable'}
 - {event: ScaleDownFailed, of: node, fact: autoscaler-gave-up, source: kubernetes/autoscaler,
    example: 'failed to drain the node, aborting ScaleDown'}
@@ -249,10 +276,14 @@
    example: 'ToBeDeletedByClusterAutoscaler'}
 - {log: 'Scale-down: removing ', pattern: 'node "?(?P<node>[^\s",]+)', about: node, fact: autoscaler-removal, source: kubernetes/autoscaler,
    example: 'Scale-down: removing node n1, utilization: {0.1}'}
-- {log: ' cannot be removed: ', pattern: '[Nn]ode (?P<node>\S+) cannot be removed: (?P<why>.*)', about: node, fact: autoscaler-blocked, source: kubernetes/autoscaler,
+- {log: ' cannot be removed: ', pattern: '[Nn]ode (?P<node>\S+) cannot be removed: (?P<why>.*?(?: present: (?P<pod>\S+))?)$', about: node, fact: autoscaler-blocked, source: kubernetes/autoscaler,
    example: 'Node n1 cannot be removed: pod annotated as not safe to evict present: web'}
-- {log: 'ing unregistered node ', pattern: '^(?:Removing|Marking) unregistered node \S*?(?P<instance>[^/\s]+)(?: for removal)?$', about: instance, fact: unregistered, source: kubernetes/autoscaler,
+- {log: 'ing unregistered node ', pattern: '^(?:Removing|Marking) unregistered node \S*?(?P<instance>[^/\s]+)(?: for removal)?$', about: instance, fact: unregistered, intent: true, source: kubernetes/autoscaler,
    example: 'Removing unregistered node aws:///eu-west-1a/i-0123456789abcdef0'}
+- {log: 'Failed to remove node ', pattern: '^Failed to remove node \S*?(?P<instance>[^/\s]+): ', about: instance, fact: unregistered-kept, source: kubernetes/autoscaler,
+   example: 'Failed to remove node aws:///eu-west-1a/i-0123456789abcdef0: node group min size reached, skipping unregistered node removal'}
+- {log: ' unregistered nodes', pattern: '^(?:Node group (?P<nodegroup>\S+) min size reached|Capping node group (?P<nodegroup>\S+) |Failed to remove \d+ unregistered nodes from node group (?P<nodegroup>[^\s:]+))', about: nodegroup, fact: unregistered-kept, source: kubernetes/autoscaler,
+   example: 'Node group jobs min size reached, skipping removal of 1 unregistered nodes'}
 - {event: DisruptionTerminating, of: node, pattern: '^Disrupting Node: (?P<why>.*)', fact: karpenter-removal, source: kubernetes-sigs/karpenter,
    example: 'Disrupting Node: Underutilized'}
 - {taint: karpenter.sh/disrupted, fact: karpenter-removal, source: kubernetes-sigs/karpenter,
@@ -261,6 +292,8 @@
    example: 'karpenter.sh/disruption'}
 - {log: 'disrupting node(s)', fields: {node: disrupted-nodes, why: reason}, about: node, fact: karpenter-removal, source: kubernetes-sigs/karpenter,
    example: 'disrupting node(s)'}
+- {log: 'disrupting ', pattern: '^disrupting (?:nodeclaim\(s\) via|via (?P<why>\S+)) \w+, terminating \d+ \w+ (?:\(\d+ pods\) )?(?P<node>(?:[^\s/]+/[^\s/]+/[^\s/]+ ?)+)', fields: {why: reason}, about: node, fact: karpenter-removal, source: kubernetes-sigs/karpenter,
+   example: 'disrupting via consolidation delete, terminating 2 nodes (3 pods) n1/m5.large/spot, n2/m5.large/spot'}
 - {log: 'deleting expired nodeclaim', fields: {node: Node}, about: node, fact: karpenter-removal, source: kubernetes-sigs/karpenter,
    example: 'deleting expired nodeclaim'}
 - {event: SpotInterrupted, of: node, fact: spot-notice, source: aws/karpenter-provider-aws,
@@ -273,6 +306,14 @@
    example: 'aws-node-termination-handler/spot-itn'}
 - {event: InstanceTerminating, of: node, fact: termination-notice, source: aws/karpenter-provider-aws,
    example: 'Instance is terminating'}
+- {event: InstanceStopping, of: node, fact: interruption, source: aws/karpenter-provider-aws,
+   example: 'Instance is stopping'}
+- {event: InstanceUnhealthy, of: node, fact: interruption, source: aws/karpenter-provider-aws,
+   example: 'An unhealthy warning was triggered for the instance'}
+- {event: CapacityReservationInstanceInterrupted, of: node, fact: interruption, source: aws/karpenter-provider-aws,
+   example: 'The capacity reservation of the instance was interrupted'}
+- {event: TerminatingOnInterruption, of: node, fact: interruption, source: aws/karpenter-provider-aws,
+   example: 'Interruption triggered termination for the Node'}
 - {event: ASGLifecycle, of: node, fact: termination-notice, source: aws/aws-node-termination-handler,
    example: 'ASG Lifecycle Termination event received'}
 - {taint: aws-node-termination-handler/asg-lifecycle-termination, fact: termination-notice, source: aws/aws-node-termination-handler,
@@ -289,5 +330,7 @@
    example: 'Rebalance recommendation received'}
 - {event: SpotRebalanceRecommendation, of: node, fact: cloud-notice, source: aws/karpenter-provider-aws,
    example: 'Spot rebalance recommendation was triggered'}
+- {event: CordonAndDrainError, of: node, fact: drain-failed, tool: aws-node-termination-handler, source: aws/aws-node-termination-handler,
+   example: 'There was a problem while trying to cordon and drain the node: global timeout reached'}
 - {event: CordonAndDrain, of: node, fact: cordoned, tool: aws-node-termination-handler, source: aws/aws-node-termination-handler,
    example: 'Node successfully cordoned and drained'}
