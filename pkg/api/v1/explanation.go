@@ -21,6 +21,10 @@ type Explanation struct {
 	Pods []ExplainedPod `json:"pods"`
 	// Incidents group the pods by cause.
 	Incidents []Incident `json:"incidents"`
+	// Patterns are the deaths that repeat, in order of rank.
+	Patterns []Pattern `json:"patterns,omitempty"`
+	// Routine counts what needs no attention.
+	Routine Routine `json:"routine,omitzero"`
 	// Undisturbed counts the pods in scope that are not listed.
 	Undisturbed int `json:"undisturbed"`
 	// Untraced are failures that a workload counts, and that left no trace.
@@ -94,6 +98,7 @@ type Incident struct {
 	Summary    string     `json:"summary"`
 	// Pods are positions in the explanation's list of pods, from 0.
 	Pods []int `json:"pods"`
+	Impact
 }
 
 // UntracedFailures are failed pods of which nothing is left but a count.

@@ -40,7 +40,7 @@ func substance(t *testing.T, found *v1.Explanation) string {
 			latest = link
 		}
 	}
-	fmt.Fprintln(&out, found.Outcome, found.Incidents)
+	fmt.Fprintln(&out, found.Outcome, found.Incidents, found.Patterns, found.Routine)
 	return out.String()
 }
 
@@ -88,6 +88,9 @@ func TestShuffledRepeatedAndSplitEvidenceGivesTheSameAnswer(t *testing.T) {
 	}
 	for _, s := range stories {
 		check(s.name, cmp.Or(s.target, "web"), s.trace, nil)
+	}
+	for _, s := range patternStories() {
+		check(s.name, "ns/shop", s.trace, nil)
 	}
 	for _, s := range awsStories() {
 		check(s.name, "web", s.trace, s.outputs)

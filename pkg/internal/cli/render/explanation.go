@@ -34,7 +34,11 @@ func Explanation(out io.Writer, explanation *v1.Explanation, style Style) error 
 	} else {
 		p.line(plain, "Cluster: "+clusterName(explanation.Cluster))
 	}
-	p.incidents(explanation)
+	if explanation.Scope.Name == "" && p.Format != Table {
+		p.overview(explanation)
+	} else {
+		p.incidents(explanation)
+	}
 	for _, line := range targetLines(explanation) {
 		p.paragraph()
 		p.line(bold, line)
@@ -93,10 +97,13 @@ func (p *page) incidents(explanation *v1.Explanation) {
 		}))
 		return
 	}
+	for _, pattern := range explanation.Patterns {
+		p.pattern(pattern)
+	}
 	if len(incidents) > detailedIncidents && p.Format != Wide {
 		p.separate()
-		p.table([]string{"TIME", "CAUSE", "WHAT HAPPENED"}, []int{0, 0, 1}, lists.Map(incidents, func(incident v1.Incident) []string {
-			return dashed(clockTime(explanation.Pods[incident.Pods[0]].Time, ""), string(incident.Cause), incident.Summary)
+		p.table([]string{"TIME", "WORKLOAD", "CAUSE", "WHAT HAPPENED"}, []int{0, 0, 0, 1}, lists.Map(incidents, func(incident v1.Incident) []string {
+			return dashed(clockTime(explanation.Pods[incident.Pods[0]].Time, ""), firstOf(incident.Workloads), string(incident.Cause), incident.Summary)
 		}))
 		p.paragraph()
 		p.line(dim, fmt.Sprintf("The last %d of these follow in detail. For all of them, use -o wide.", detailedIncidents))
@@ -169,8 +176,19 @@ func (p *page) incident(explanation *v1.Explanation, incident v1.Incident) {
 	p.timeline(pod.Chain)
 	p.list("", plain, pod.Notes)
 	p.list("Ruled out:", plain, lists.Map(pod.RuledOut, ruledOutLine))
-	p.list("To prevent it:", plain, pod.Advice)
+	p.list("To prevent it:", plain, ownAdvice(explanation, pod))
 	p.inquiries(pod.Next)
+}
+
+// ownAdvice is nil where it is a pattern's repair, which has been printed.
+func ownAdvice(explanation *v1.Explanation, pod v1.ExplainedPod) []string {
+	isRepair := func(pattern v1.Pattern) bool {
+		return slices.Equal(pattern.Repair, pod.Advice) && slices.Contains(pattern.Workloads, cmp.Or(pod.Workload, "pod/"+pod.Name))
+	}
+	if slices.ContainsFunc(explanation.Patterns, isRepair) {
+		return nil
+	}
+	return pod.Advice
 }
 
 func ruledOutLine(out v1.RuledOut) string { return string(out.Cause) + ": " + out.Reason }

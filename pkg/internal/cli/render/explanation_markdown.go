@@ -19,14 +19,15 @@ func markdownExplanation(explanation *v1.Explanation, style Style) *page {
 		heading = append(heading, "Files: "+text.All(files))
 	}
 	t.bullets(heading)
-	for _, incident := range explanation.Incidents {
-		pod := example(explanation, incident)
-		t.heading(inert(incident.Summary))
-		t.bullets(append(particulars(explanation, incident, false), pod.Notes...))
-		t.chain(pod.Chain)
-		t.titled("Ruled out:", lists.Map(pod.RuledOut, ruledOutLine))
-		t.titled("To prevent it:", pod.Advice)
-		t.questions(pod.Next)
+	if explanation.Scope.Name == "" {
+		t.ranking(explanation)
+	} else {
+		for _, pattern := range explanation.Patterns {
+			t.repetition(pattern)
+		}
+		for _, incident := range explanation.Incidents {
+			t.verdictOn(explanation, incident)
+		}
 	}
 	for _, line := range targetLines(explanation) {
 		t.heading(inert(line))
@@ -40,6 +41,41 @@ func markdownExplanation(explanation *v1.Explanation, style Style) *page {
 	t.titled("Could not read:", gapLines(explanation.Gaps, false))
 	t.titled("Notes:", explanation.Notes)
 	return t.page
+}
+
+func (t ticket) ranking(explanation *v1.Explanation) {
+	all := rankedOf(explanation)
+	if len(all) > 1 {
+		t.paragraph()
+		t.table(rankingHeader, lists.Map(all, ranked.row))
+	}
+	if line := routineLine(explanation.Routine); line != "" {
+		t.paragraph()
+		t.printf("%s\n", line)
+	}
+	for _, entry := range all {
+		if entry.pattern != nil {
+			t.repetition(*entry.pattern)
+		}
+		t.verdictOn(explanation, entry.incident)
+	}
+}
+
+func (t ticket) repetition(pattern v1.Pattern) {
+	t.heading(inert(pattern.Summary))
+	t.bullets(patternLines(pattern))
+	t.titled("To end it:", pattern.Repair)
+	t.questions(pattern.Next)
+}
+
+func (t ticket) verdictOn(explanation *v1.Explanation, incident v1.Incident) {
+	pod := example(explanation, incident)
+	t.heading(inert(incident.Summary))
+	t.bullets(append(particulars(explanation, incident, false), pod.Notes...))
+	t.chain(pod.Chain)
+	t.titled("Ruled out:", lists.Map(pod.RuledOut, ruledOutLine))
+	t.titled("To prevent it:", ownAdvice(explanation, pod))
+	t.questions(pod.Next)
 }
 
 func (t ticket) chain(chain []v1.TimelineLink) {

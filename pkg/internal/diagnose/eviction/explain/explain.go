@@ -55,7 +55,13 @@ func (a *analysis) explanation() *v1.Explanation {
 	}
 	slices.SortStableFunc(judged, func(x, y judgement) int { return x.order().Compare(y.order()) })
 	out.Pods = append([]v1.ExplainedPod{}, lists.Map(judged, judgement.document)...)
-	out.Incidents = incidentsOf(judged)
+	out.Incidents, out.Patterns = incidentsOf(judged), a.patternsOf(judged)
+	for _, pattern := range out.Patterns {
+		for _, position := range pattern.Pods {
+			out.Pods[position].Advice = pattern.Repair // the advice for one such death would not end it
+		}
+	}
+	rank(judged, out)
 	if a.Only == nil {
 		a.addTargetFindings(asked, judged, out)
 		out.Gaps = append(out.Gaps, lists.Filter(a.coverageGaps(asked), func(gap v1.Gap) bool { return !slices.Contains(out.Gaps, gap) })...)
@@ -87,6 +93,7 @@ func (j judgement) order() time.Time {
 
 func (a *analysis) judgeAll(asked []*podHistory, out *v1.Explanation) (judged []judgement) {
 	unlabelled := 0
+	var undisturbed []*podHistory
 	for _, pod := range asked {
 		v := a.judge(pod)
 		isUndisturbed := v.cause == v1.CauseNone || v.isUneventful
@@ -101,11 +108,12 @@ func (a *analysis) judgeAll(asked []*podHistory, out *v1.Explanation) (judged []
 		last := cmp.Or(v.at.Time, a.lastSignOf(pod))
 		isOld := a.Target.Since > 0 && !last.IsZero() && a.Now.Sub(last) > a.Target.Since
 		if (isUndisturbed && !a.Target.IsPod()) || (isOld && v.cause != v1.CauseNone) {
-			out.Undisturbed++
+			undisturbed = append(undisturbed, pod)
 			continue
 		}
 		judged = append(judged, judgement{pod, a.complete(pod, v)})
 	}
+	out.Undisturbed, out.Routine.FinishedJobs = len(undisturbed), a.finishedJobs(undisturbed)
 	if unlabelled > 0 {
 		out.Gaps = append(out.Gaps, v1.Gap{
 			What: "the labels of " + text.Count(unlabelled, "pod"), Reason: v1.GapExpired,

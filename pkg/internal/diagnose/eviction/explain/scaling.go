@@ -198,13 +198,21 @@ func (a *analysis) rolloutOf(pod *podHistory, workload facts.Key, start evidence
 
 // rescaleOf is an autoscaler's report that it scaled the workload, to this size if one is given.
 func (a *analysis) rescaleOf(workload facts.Key, at evidence.Time, size string, span time.Duration) *facts.Fact {
+	all := a.rescalesOf(workload)
+	if size != "" {
+		all = all.With("to", size)
+	}
+	return all.LeadingTo(at, span, reportLag)
+}
+
+func (a *analysis) rescalesOf(workload facts.Key) facts.List {
 	return a.rescales[workload.Namespace].Where(func(f *facts.Fact) bool {
 		isItsTarget := cmp.Or(f.Get("target"), strings.TrimPrefix(f.About.Name, "keda-hpa-")) == workload.Name
 		if autoscaler := a.Objects[f.About]; f.About.Kind == facts.KindHPA && autoscaler != nil && !autoscaler.IsGone {
 			isItsTarget = autoscaler.ScaleTarget == workload
 		}
-		return isItsTarget && (size == "" || size == f.Get("to"))
-	}).LeadingTo(at, span, reportLag)
+		return isItsTarget
+	})
 }
 
 func (a *analysis) scaleDownOf(pod *podHistory, workload facts.Key, at evidence.Time, size string, span time.Duration) *verdict {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
@@ -29,6 +30,8 @@ type PodRecord struct {
 	RunsForEver bool
 	Tolerations []corev1.Toleration
 	Containers  map[string]ContainerSpec
+	// Requests are its containers' of CPU and memory, in words.
+	Requests string
 
 	// HasRun means that one of its containers was seen to have started.
 	HasRun bool
@@ -49,9 +52,7 @@ type PodRecord struct {
 // ContainerSpec is the part of a container's spec that bears on how it can end.
 type ContainerSpec struct {
 	MemoryLimit string
-	// Requests are those of CPU and memory, in words.
-	Requests string
-	HasProbe bool
+	HasProbe    bool
 	// IsSidecar containers are stopped when the others finish.
 	IsSidecar, IsInit bool
 }
@@ -182,11 +183,17 @@ func (r *PodRecord) readSpec(pod *corev1.Pod) {
 				spec.MemoryLimit = resources.Limits.Memory().String()
 			}
 		}
-		if requests := container.Resources.Requests; len(requests) > 0 {
-			spec.Requests = "cpu " + requests.Cpu().String() + ", memory " + requests.Memory().String()
-		}
 		r.Containers[container.Name] = spec
 	}
+	r.Requests = strings.Join(lists.Map(pod.Spec.Containers, requestsOf), "; ")
+}
+
+func requestsOf(container corev1.Container) string {
+	requests := container.Resources.Requests
+	if len(requests) == 0 {
+		return "none"
+	}
+	return "cpu " + requests.Cpu().String() + ", memory " + requests.Memory().String()
 }
 
 // readStatus reports whether the pod has been placed or has finished since the last sighting.

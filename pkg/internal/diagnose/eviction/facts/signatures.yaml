@@ -176,7 +176,7 @@
 # Workloads.
 - {event: ScalingReplicaSet, pattern: '^Scaled down replica set (?P<set>\S+) (?:from (?P<from>\d+) )?to (?P<to>\d+)(?: from (?P<from>\d+))?', fact: scaled-down, source: controller/deployment,
    example: 'Scaled down replica set web-7d4b9c6f5 from 3 to 2'}
-- {event: ScalingReplicaSet, pattern: '^Scaled up replica set (?P<set>\S+)', fact: scaled-up, source: controller/deployment,
+- {event: ScalingReplicaSet, pattern: '^Scaled up replica set (?P<set>\S+)(?: (?:from \d+ )?to (?P<to>\d+))?', fact: scaled-up, source: controller/deployment,
    example: 'Scaled up replica set web-7d4b9c6f5 to 3'}
 - {event: SuccessfulRescale, pattern: '^New size: (?P<to>\d+); reason: (?P<why>.*)', fact: rescaled, source: controller/podautoscaler,
    example: 'New size: 2; reason: All metrics below target'}

@@ -1,0 +1,93 @@
+package whyevicted_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+)
+
+// instant pods need no kubelet to go.
+const instant = "terminationGracePeriodSeconds: 0, "
+
+func (p *plane) expectPattern(t *testing.T, line string, kind v1.PatternKind, cause v1.Cause, says ...string) {
+	t.Helper()
+	found := p.why(t, admin, line)
+	if len(found.Patterns) != 1 || found.Patterns[0].Kind != kind || found.Patterns[0].Cause != cause {
+		t.Fatalf("%s: want %s of %s, got %+v of %+v", line, kind, cause, found.Patterns, found.Incidents)
+	}
+	for _, part := range says {
+		if !strings.Contains(fmt.Sprint(found.Patterns[0]), part) {
+			t.Errorf("%s: want %q in %+v", line, part, found.Patterns[0])
+		}
+	}
+	if testing.Verbose() {
+		t.Log(p.kubectl(admin).Run(t.Context(), strings.Fields("why-evicted "+line)...))
+	}
+}
+
+// evict calls the Eviction API as the user, with these further flags.
+func (p *plane) evict(t *testing.T, user, namespace, name string, flags ...string) error {
+	body := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, name)
+	args := []string{"create", "--raw", "/api/v1/namespaces/" + namespace + "/pods/" + name + "/eviction", "-f", "-"}
+	_, err := p.kubectl(user).Kubectl(t.Context(), body, append(args, flags...)...)
+	return err
+}
+
+func refusedEviction(t *testing.T, p *plane) {
+	p.apply(t, workload("Deployment", "budget", "web", "replicas: 1", p.room(t, "budget")),
+		"{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: budget, name: web}, spec: {minAvailable: 1, selector: {}}}")
+	name := p.placed(t, "budget", 1)[0]
+	p.do(t, admin, "patch pod "+name+` -n budget --subresource status -p {"status":{"phase":"Running"}}`) // a budget protects no pending pod
+	p.await(t, "get pdb web -n budget -o jsonpath={.status.observedGeneration}", "1")
+	if err := p.evict(t, "bob", "budget", name); err == nil {
+		t.Fatal("the budget let the pod be evicted")
+	}
+	p.expect(t, admin, p.audited(t, name+" -n budget"), want{cause: v1.CauseNone, says: []string{"bob tried to evict it, and was refused"}})
+}
+
+// resizeLoop evicts under the VPA updater's account, in a cluster that has no webhook to change the requests.
+func resizeLoop(t *testing.T, p *plane) {
+	spec := strings.Replace(p.room(t, "resize"), "image: app", "image: app, resources: {requests: {memory: 64Mi}}", 1)
+	p.apply(t, workload("Deployment", "resize", "web", "replicas: 1", instant+spec))
+	p.do(t, admin, "create role evict -n resize --verb=create --resource=pods/eviction")
+	p.do(t, admin, "create rolebinding evict -n resize --role=evict --serviceaccount=resize:vpa-updater")
+	const updater = "system:serviceaccount:resize:vpa-updater"
+	p.await(t, "auth can-i create pods --subresource eviction -n resize --as "+updater, "yes")
+	for range 3 {
+		must(t, p.evict(t, admin, "resize", p.placed(t, "resize", 1)[0], "--as", updater))
+	}
+	p.placed(t, "resize", 1)
+	p.expectPattern(t, p.audited(t, "-n resize"), v1.PatternEvictionLoop, v1.CauseVPA, "3 deaths", "never change", "memory 64Mi", "admission webhook")
+}
+
+// taintLoop has a toleration that lets each replacement onto the node, for two seconds.
+func taintLoop(t *testing.T, p *plane) {
+	spec := p.room(t, "loop")
+	p.do(t, "alice", "taint node loop repair:NoExecute")
+	p.apply(t, workload("Deployment", "loop", "web", "replicas: 1", instant+"tolerations: [{key: repair, effect: NoExecute, tolerationSeconds: 2}], "+spec))
+	p.awaitMessage(t, "loop", "Marking for deletion", 4)
+	p.expectPattern(t, "deploy/web -n loop", v1.PatternEvictionLoop, v1.CauseTaint, "same node again", "tolerationSeconds")
+	p.do(t, admin, "delete deploy/web -n loop")
+}
+
+// fight has a real autoscaler take back each scale-down.
+func fight(t *testing.T, p *plane) {
+	p.apply(t, workload("Deployment", "fight", "web", "replicas: 3", instant+p.room(t, "fight")))
+	p.placed(t, "fight", 3)
+	for round := range 3 {
+		p.do(t, "alice", "scale deploy/web --replicas=1 -n fight")
+		p.awaitMessage(t, "fight", "Deleted pod", int32(2*round+2))
+		// A new autoscaler acts at once, and an old one only every 15 seconds.
+		p.do(t, "bob", "autoscale deploy/web --min=3 --max=5 -n fight")
+		p.awaitPods(t, "fight", 3, func(corev1.Pod) bool { return true })
+		p.awaitMessage(t, "fight", "New size: 3", int32(round+1))
+		p.do(t, "bob", "delete hpa/web -n fight")
+		p.placed(t, "fight", 3)
+	}
+	p.expectPattern(t, p.audited(t, "-n fight"), v1.PatternFieldFight, v1.CauseScaleDown, "spec.replicas", "alice sets it to 1", "horizontal-pod-autoscaler sets it to 3")
+	p.expectPattern(t, "-n fight", v1.PatternFieldFight, v1.CauseScaleDown, "horizontalpodautoscaler/web sets it to 3")
+}
