@@ -146,8 +146,8 @@ func TestOneDeadNodeIsOneCause(t *testing.T) {
 		born(0, "stranded/u1"), strandedAt(640, "stranded/u1"),
 		born(0, "impatient/u2"), event(650, "Pod/impatient", "TaintManagerEviction", "Marking for deletion Pod shop/impatient"),
 		born(0, "patient/u3"), event(945, "Pod/patient", "TaintManagerEviction", "Marking for deletion Pod shop/patient"),
-		born(0, "forced/u4"), request(700, "alice", "delete", "pods/forced", 200, ""),
-		born(0, "drained/u5"), request(710, "bob", "create", "pods/drained/eviction", 201, ""),
+		born(0, "forced/u4"), request(4000, "alice", "delete", "pods/forced", 200, ""),
+		born(0, "drained/u5"), request(8000, "bob", "create", "pods/drained/eviction", 201, ""),
 		born(0, setPod+"/u6"), event(720, "ReplicaSet/web-7d4b9c6f5", "SuccessfulDelete", "Deleted pod: "+setPod),
 		silent,
 	}
@@ -163,7 +163,8 @@ func TestOneDeadNodeIsOneCause(t *testing.T) {
 		{v1.CauseSpotInterruption, append([]string{spotNotice}, graceful...)},
 	} {
 		found := explain(t, "node/n1", slices.Concat(pods, c.more))
-		if len(found.Pods) < 6 || len(found.Incidents) != 1 || slices.ContainsFunc(found.Pods, func(pod v1.ExplainedPod) bool { return pod.Cause != c.want }) {
+		if len(found.Pods) < 6 || len(found.Incidents) != 1 || len(found.Patterns) > 0 ||
+			slices.ContainsFunc(found.Pods, func(pod v1.ExplainedPod) bool { return pod.Cause != c.want }) {
 			t.Errorf("want one incident of %s, got %d: %s", c.want, len(found.Incidents), verdicts(found))
 		}
 	}

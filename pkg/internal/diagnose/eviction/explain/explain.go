@@ -91,6 +91,10 @@ func (j judgement) order() time.Time {
 	return cmp.Or(j.at.Time, j.start.Time)
 }
 
+func (j judgement) isLongAfter(other judgement) bool {
+	return cmp.Or(j.lostAt, j.order()).Sub(cmp.Or(other.lostAt, other.order())) > facts.RemovalSpan
+}
+
 func (a *analysis) judgeAll(asked []*podHistory, out *v1.Explanation) (judged []judgement) {
 	unlabelled := 0
 	var undisturbed []*podHistory
@@ -156,10 +160,10 @@ func incidentsOf(judged []judgement) []v1.Incident {
 			like.workload = j.Namespace + "/" + j.outermost()
 		}
 		if j.aboutNode != "" { // however each pod went
-			like = likeness{summary: j.aboutNode, actor: j.actor}
+			like = likeness{summary: j.aboutNode}
 		}
 		index, isOpen := open[like]
-		if !isOpen || j.order().Sub(judged[incidents[index].Pods[len(incidents[index].Pods)-1]].order()) > facts.RemovalSpan {
+		if !isOpen || j.isLongAfter(judged[incidents[index].Pods[len(incidents[index].Pods)-1]]) {
 			index, open[like] = len(incidents), len(incidents)
 			incidents = append(incidents, v1.Incident{
 				Cause: j.cause, Actor: j.actor, Confidence: j.confidence, Summary: "pod/" + j.Name + " " + j.summary,

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 )
 
 // judge finds what ended the pod first. Whatever came after only cleaned up.
@@ -186,7 +187,7 @@ func (a *analysis) unexplainedEnd(pod *podHistory, stop *facts.Fact) *verdict {
 	}
 	// The kubelet reports the stop of any container that still runs, so without one the last death stands.
 	if v := a.lastDeath(pod, pod.deaths(), pod.facts.Of(facts.ProbeKill)); stop == nil && v != nil && v.cause != v1.CauseUnknown {
-		return v.noting("The pod is gone now, and nothing in the evidence says who removed it.")
+		return v.asking(a.auditInquiry(pod, evidence.Time{}, "The pod is gone now. Who removed it?"))
 	}
 	v := unknown("is gone, and nothing in the evidence says why")
 	if stop != nil {

@@ -180,6 +180,7 @@ func (a *analysis) lostWithNode(pod *podHistory, until evidence.Time) *verdict {
 		return nil
 	}
 	v.onPod("was lost")
+	v.lostAt = v.at.Time
 	if pod.isStartExact && facts.Precedes(v.at, pod.start, 0) {
 		v.noting("It was sent to the node when that was already lost.")
 	}

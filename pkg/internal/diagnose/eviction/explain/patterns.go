@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ func (j judgement) deaths(position int) []*pattern.Death {
 	death := &pattern.Death{
 		Position: position, Namespace: j.Namespace, Workload: workloadOf(j.podHistory).String(), Node: j.node,
 		Cause: j.cause, Actor: j.actor, Summary: j.summary, Advice: j.advice,
-		At: j.at.Time, IsDated: j.at.Age == "", Template: j.template(),
+		At: cmp.Or(j.lostAt, j.at.Time), IsDated: j.at.Age == "", Template: j.template(),
 		IsByController: j.mechanism == v1.MechanismDeleted && j.facts.Has(facts.ControllerDeleted),
 	}
 	if j.isStartExact {

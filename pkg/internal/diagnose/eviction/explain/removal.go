@@ -143,7 +143,8 @@ func (a *analysis) byTool(pod *podHistory, removal *facts.Fact, tool, why string
 	case facts.ToolVPA:
 		v = because(v1.CauseVPA, "was evicted by the Vertical Pod Autoscaler, to change its requests")
 	case facts.ToolAutoscaler:
-		v = because(v1.CauseAutoscalerScaleDown, "was evicted because cluster-autoscaler %s %s", a.removedOrBegan(pod.node, removal.At), pod.nodeName()).
+		v = because(v1.CauseAutoscalerScaleDown, "cluster-autoscaler %s %s", a.removedOrBegan(pod.node, removal.At), pod.nodeName()).
+			onPod("was evicted").
 			then(a.Facts[facts.NodeKey(pod.node)].Of(facts.AutoscalerRemoval).Around(removal.At, facts.RemovalSpan, reportLag).First(),
 				"cluster-autoscaler chose %s for removal", pod.nodeName())
 	case facts.ToolKarpenter, facts.ToolTerminationHandler:

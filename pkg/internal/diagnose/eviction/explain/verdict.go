@@ -34,6 +34,8 @@ type verdict struct {
 	summary    string
 	// aboutNode is the clause of the summary that all the pods of a lost node share.
 	aboutNode string
+	// lostAt is when its node died, which can be long before anything removed the pod.
+	lostAt time.Time
 	at        evidence.Time
 	chain     []link
 	ruledOut  []v1.RuledOut
