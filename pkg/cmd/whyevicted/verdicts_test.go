@@ -176,3 +176,23 @@ func TestANameKeepsItsSpelling(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+// The lines are a real autoscaler's, 1.34.2. It marked two instances, and spared the one whose group was at its minimum.
+func TestOnlyTheInstanceThatWasRemovedIsBlamedOnTheAutoscaler(t *testing.T) {
+	const removed, spared = "i-e9319011149c6aea7", "i-df641d692dc81caf8"
+	lost := []string{web, silent, stranded, cloudGone}
+	for _, c := range []struct{ instance, want string }{
+		{removed, "foreign-autoscaler likely cluster-autoscaler"}, {spared, "instance-terminated proven"}, {"", "foreign-autoscaler likely cluster-autoscaler"},
+	} {
+		trace := slices.Clone(lost)
+		if c.instance != "" {
+			trace = append(trace, strings.Replace(awsNode, instance, c.instance, 1))
+		}
+		// The node goes half a minute after the log's removal.
+		shifted := strings.NewReplacer("2025-03-04T10:10", "2026-12-26T10:14", "2025-03-04", "2026-12-26").Replace(strings.Join(trace, "\n"))
+		found := explain(t, "web", []string{shifted}, "--from", "testdata/autoscaler-unregistered.log")
+		if verdicts(found) != c.want || strings.Contains(fmt.Sprint(found.Pods), spared) {
+			t.Errorf("on instance %q: got %+v", c.instance, found.Pods)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -36,6 +37,17 @@ type Installation struct {
 	// Pods are those that have not ended. HasPods is false if they could not be read.
 	Pods               []*corev1.Pod
 	HasPods, IsStopped bool
+}
+
+// DefaultProvisionTime is that of an autoscaler without --max-node-provision-time.
+const DefaultProvisionTime = 15 * time.Minute
+
+// ProvisionTime is how long it gives an instance to join its cluster.
+func (i *Installation) ProvisionTime() time.Duration {
+	if wait, err := time.ParseDuration(i.Flags.Value("max-node-provision-time", "")); err == nil {
+		return wait
+	}
+	return DefaultProvisionTime
 }
 
 func containerIn(spec *corev1.PodSpec) (corev1.Container, bool) {

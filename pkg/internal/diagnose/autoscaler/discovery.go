@@ -19,7 +19,10 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-const harm = "It terminates an instance that has not joined its own cluster after 15 minutes, with no drain and whatever runs there."
+func harmOf(autoscaler *clusterautoscaler.Installation) string {
+	return "It terminates an instance that has not joined its own cluster after " + text.Minutes(autoscaler.ProvisionTime()) +
+		", with no drain and whatever runs there."
+}
 
 func isDisabled(g aws.Group) bool {
 	return strings.EqualFold(g.TagMap()[clusterautoscaler.EnabledTag], "false")
@@ -146,10 +149,10 @@ func (r *review) checkScope(traces clusterautoscaler.Traces, s *survey) bool {
 	switch signs := removals(traces); {
 	case len(strangers) > 0:
 		finding.Code, finding.Severity, finding.Summary = v1.CodeAutoscalerForeignGroups, v1.SeverityCritical, "has adopted another cluster's groups"
-		finding.Evidence = slices.Concat(finding.Evidence, strangers, describe(doubtful), signs, []string{harm})
+		finding.Evidence = slices.Concat(finding.Evidence, strangers, describe(doubtful), signs, []string{harmOf(r.Installation)})
 	case flags.IsUnscoped():
 		finding.Code, finding.Summary = v1.CodeAutoscalerUnscoped, "takes every cluster's groups in its account and region"
-		finding.Evidence = slices.Concat(finding.Evidence, describe(doubtful), signs, []string{harm})
+		finding.Evidence = slices.Concat(finding.Evidence, describe(doubtful), signs, []string{harmOf(r.Installation)})
 		if len(signs) > 0 && (!s.isKnown || len(doubtful) > 0) {
 			finding.Severity = v1.SeverityCritical
 			finding.Evidence = append(finding.Evidence, "Those instances are another cluster's, or this one's failing to join.")

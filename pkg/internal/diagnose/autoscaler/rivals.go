@@ -105,7 +105,7 @@ func (d *diagnoser) rival(
 		ID:   model.ID("rival", theirs.Ref, neighbour.Name),
 		Code: v1.CodeAutoscalerRival, Severity: v1.SeverityCritical, Confidence: confidence, Subject: theirs.Ref,
 		Summary:  fmt.Sprintf("the autoscaler of context %s %s this cluster's groups", neighbour.Name, verb),
-		Evidence: slices.Concat([]string{fmt.Sprintf("there, %s runs with %s", text.Place(theirs.Ref), theirs.Discoveries()[0])}, evidence, []string{harm}),
+		Evidence: slices.Concat([]string{fmt.Sprintf("there, %s runs with %s", text.Place(theirs.Ref), theirs.Discoveries()[0])}, evidence, []string{harmOf(theirs.Installation)}),
 		Remedies: []v1.Remedy{model.Manual(remedyRepairRival, "scope that autoscaler to its own cluster", v1.ManualStep{
 			Text: "Nothing in this cluster can stop it. This gives the tags and the flag that it needs:", Command: neighbour.Commands.Fix(args...),
 		})},

@@ -62,6 +62,14 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// Minutes is a span such as "15 minutes", or "1m30s" if it is no whole number of them.
+func Minutes(span time.Duration) string {
+	if span%time.Minute != 0 {
+		return span.String()
+	}
+	return Count(int(span/time.Minute), "minute")
+}
+
 // Age is the time from then until now, as kubectl prints it.
 func Age(now, then time.Time) string {
 	return duration.HumanDuration(max(now.Sub(then), 0))

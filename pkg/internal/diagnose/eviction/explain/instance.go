@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/clusterautoscaler"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
@@ -15,8 +16,7 @@ import (
 const (
 	// missingSpan is how long a cluster may take to miss a terminated instance.
 	missingSpan = 4 * time.Minute
-	// defaultProvisionTime is how long an autoscaler gives an instance from its launch. Joining and being missed each take a few minutes.
-	defaultProvisionTime    = 15 * time.Minute
+	// An autoscaler counts from an instance's launch. Joining and being missed each take a few minutes.
 	joiningTakes, missTakes = 3 * time.Minute, 5 * time.Minute
 
 	matchedByTime = "Nothing that is left of node %s names its instance, so that was matched by time: only %s ended just before."
@@ -127,7 +127,7 @@ func (a *analysis) withForeignAutoscalerHints(node string, v *verdict) *verdict 
 		}
 		v.noting("%s (%s) each died about %s after joining. That is how long cluster-autoscaler waits for an instance to join its own cluster "+
 			"(--max-node-provision-time), so another cluster's autoscaler may have adopted their group.",
-			text.Count(len(shortLived), "node"), text.Some(shortLived), text.Count(int(wait.Round(time.Minute).Minutes()), "minute"))
+			text.Count(len(shortLived), "node"), text.Some(shortLived), text.Minutes(wait))
 		if len(a.Cloud.Others) == 0 {
 			v.asking(a.cloudInquiry(node,
 				"Is it another cluster's autoscaler? Its own events say. With that cluster's context:", "--other-context", "CONTEXT"))
@@ -148,15 +148,11 @@ func (a *analysis) withForeignAutoscalerHints(node string, v *verdict) *verdict 
 func (a *analysis) provisionTimes() (waits []time.Duration) {
 	for _, neighbour := range a.records.neighbours {
 		for _, theirs := range neighbour.Autoscalers {
-			wait, err := time.ParseDuration(theirs.Flags.Value("max-node-provision-time", ""))
-			if err != nil {
-				wait = defaultProvisionTime
-			}
-			waits = append(waits, wait)
+			waits = append(waits, theirs.ProvisionTime())
 		}
 	}
 	if len(waits) == 0 {
-		return []time.Duration{defaultProvisionTime}
+		return []time.Duration{clusterautoscaler.DefaultProvisionTime}
 	}
 	return waits
 }

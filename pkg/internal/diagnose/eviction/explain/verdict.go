@@ -35,10 +35,10 @@ type verdict struct {
 	// aboutNode is the clause of the summary that all the pods of a lost node share.
 	aboutNode string
 	// lostAt is when its node died, which can be long before anything removed the pod.
-	lostAt time.Time
-	at        evidence.Time
-	chain     []link
-	ruledOut  []v1.RuledOut
+	lostAt   time.Time
+	at       evidence.Time
+	chain    []link
+	ruledOut []v1.RuledOut
 	// advice, if set, replaces the cause's usual advice.
 	advice []string
 	next   []v1.Inquiry

@@ -282,7 +282,7 @@
    example: 'Removing unregistered node aws:///eu-west-1a/i-0123456789abcdef0'}
 - {log: 'Failed to remove node ', pattern: '^Failed to remove node \S*?(?P<instance>[^/\s]+): ', about: instance, fact: unregistered-kept, source: kubernetes/autoscaler,
    example: 'Failed to remove node aws:///eu-west-1a/i-0123456789abcdef0: node group min size reached, skipping unregistered node removal'}
-- {log: ' unregistered nodes', pattern: '^(?:Node group (?P<nodegroup>\S+) min size reached|Capping node group (?P<nodegroup>\S+) |Failed to remove \d+ unregistered nodes from node group (?P<nodegroup>[^\s:]+))', about: nodegroup, fact: unregistered-kept, source: kubernetes/autoscaler,
+- {log: ' unregistered node', pattern: '^(?:Node group (?P<nodegroup>\S+) min size reached|Capping node group (?P<nodegroup>\S+) |Failed to remove \d+ unregistered nodes from node group (?P<nodegroup>[^\s:]+))', about: nodegroup, fact: unregistered-kept, source: kubernetes/autoscaler,
    example: 'Node group jobs min size reached, skipping removal of 1 unregistered nodes'}
 - {event: DisruptionTerminating, of: node, pattern: '^Disrupting Node: (?P<why>.*)', fact: karpenter-removal, source: kubernetes-sigs/karpenter,
    example: 'Disrupting Node: Underutilized'}
