@@ -84,6 +84,8 @@ type Scope struct {
 	MinAge        string   `json:"minAge,omitempty"`
 	ExcludedTypes []string `json:"excludedTypes,omitempty"`
 	Since         string   `json:"since,omitempty"`
+	// Ignore holds the codes and IDs that were given with --ignore.
+	Ignore []string `json:"ignore,omitempty"`
 	// EtcdEndpoints are set if etcd was asked directly.
 	EtcdEndpoints []string `json:"etcdEndpoints,omitempty"`
 	// AWS is set if AWS itself was read.

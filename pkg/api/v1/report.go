@@ -9,6 +9,12 @@ const CommandTriage = "triage"
 type Report struct {
 	Header
 	Findings []Finding `json:"findings"`
+	// Checked is what was compared with its declared state.
+	Checked []Checked `json:"checked,omitempty"`
+	// Unchecked names what the run did not look at, or what this cluster does not show.
+	Unchecked []string `json:"unchecked,omitempty"`
+	// Ignored are the problems that --ignore or the annotation kubectl-fix/ignore set aside.
+	Ignored []Ignored `json:"ignored,omitempty"`
 	// Etcd is set by commands that have asked etcd. After --apply, it is what they saw last.
 	Etcd *Etcd `json:"etcd,omitempty"`
 	// MissingNamespace is set if the scope's namespace does not exist. Nothing is then written.

@@ -39,6 +39,9 @@ const (
 	Bypassed
 	// OnRequest is no problem, but naming its subject with --apply asks for its remedy.
 	OnRequest
+	// Symptom is an object that is not as it declares. Under a cause it has no
+	// remedy of its own, and as info it is still shown.
+	Symptom
 )
 
 // Is reports whether the code has any of these traits.

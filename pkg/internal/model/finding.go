@@ -11,6 +11,9 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
 
+// IgnoreAnnotation sets aside the problems of an object and what it owns, or of a namespace. Its value says why.
+const IgnoreAnnotation = "kubectl-fix/ignore"
+
 // ID builds a finding's ID. It leaves out the UID and the version, so that a
 // plan can tell a replaced object from an unrelated one.
 func ID(topic string, subject v1.ObjectRef, details ...string) string {

@@ -18,6 +18,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/undo"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/journal"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/triage"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/input"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 )
@@ -93,7 +94,7 @@ func definitionOf(scope v1.Scope) (*diagnosis.Definition, error) {
 		}
 		return undo.Of(entry.Run, entry.Priors), nil
 	}
-	for _, definition := range all.Definitions {
+	for _, definition := range append(slices.Clone(all.Definitions), triage.OfObject(all.Definitions)) {
 		if definition.Name == scope.Command {
 			return definition, nil
 		}

@@ -30,7 +30,7 @@ it holds a few lines of log, unless you give --no-logs.`,
 		Example: "  kubectl fix capture incident.gz\n  kubectl fix --from incident.gz",
 		Args:    app.Exactly(1, ""),
 	}
-	whole := addWholeFlags(command.Flags())
+	whole := newWholeFlags(addRunFlags(command.Flags(), "Bound the whole run"))
 	withoutLogs := command.Flags().Bool("no-logs", false, "Leave out all logs")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var taken *capture.Capture

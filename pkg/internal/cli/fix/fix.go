@@ -39,23 +39,29 @@ func (p Plugin) Command(streams terminal.Streams) *cobra.Command { return p.buil
 func (p Plugin) build(streams terminal.Streams) *app.App {
 	root := &cobra.Command{
 		Args:  noUnknownCommand,
-		Use:   "fix",
+		Use:   "fix [TYPE/NAME]",
 		Short: "Find the root cause of a fault, and repair it",
-		Long: `With no command, it checks the whole cluster, ranks the causes, and names the
-command for each. That shows the evidence and the smallest safe repair. Nothing
-changes without --apply. All of kubectl's connection flags work, after the
-plugin's name.`,
+		Long: `With no command, it compares everything in the cluster with what it declares,
+ranks the root causes, and names the command for each. With TYPE/NAME, it follows
+that object to the root cause of its trouble, and shows the smallest safe repair.
+Nothing changes without --apply. All of kubectl's connection flags work, after
+the plugin's name.`,
 		Example: `  # What is wrong with this cluster?
   kubectl fix
 
+  # What is wrong with this Deployment?
+  kubectl fix deploy/web -n shop
+
   # Why is this namespace still terminating? Then repair it.
-  kubectl fix finalizers ns/shop
-  kubectl fix finalizers ns/shop --apply`,
+  kubectl fix ns/shop
+  kubectl fix ns/shop --apply`,
 	}
 	own := &plugin{App: app.New(root, streams, p.StandIn), standIn: p.StandIn}
 	own.addTriage(root)
 	for _, definition := range all.Definitions {
-		root.AddCommand(own.diagnosisCommand(definition))
+		if definition.HasCommand() {
+			root.AddCommand(own.diagnosisCommand(definition))
+		}
 	}
 	root.AddCommand(own.captureCommand(), own.applyCommand(), own.historyCommand(), own.undoCommand(), own.explainCommand())
 	own.Prepare()
@@ -67,6 +73,9 @@ func failure(command *cobra.Command, err error, header v1.Header) (any, v1.Outco
 	header.Scope.Command = command.Name()
 	if !command.HasParent() {
 		header.Scope.Command = v1.CommandTriage
+		if namesObject(command.Flags().Args()) {
+			header.Scope.Command = v1.CommandObject
+		}
 	}
 	if errors.Is(err, plan.ErrEdited) {
 		header.Outcome = v1.OutcomeRefused
@@ -81,17 +90,16 @@ func failure(command *cobra.Command, err error, header v1.Header) (any, v1.Outco
 
 // noUnknownCommand says what the user may have meant.
 func noUnknownCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 {
+	if len(args) == 0 || namesObject(args) {
 		return nil
 	}
 	root.SuggestionsMinimumDistance = 2
-	word, _, isTarget := strings.Cut(args[0], "/")
-	alike := root.SuggestionsFor(word)
+	alike := root.SuggestionsFor(args[0])
 	switch {
-	case len(alike) == 0 || word == "":
-		return fmt.Errorf("unknown command %q: `kubectl fix` alone checks everything, and --help lists the commands", args[0])
-	case isTarget:
-		return fmt.Errorf("unknown command %q. Did you mean `kubectl fix %s %s`?", args[0], alike[0], args[0])
+	case len(alike) == 0 || args[0] == "":
+		return fmt.Errorf("unknown command %q: `kubectl fix` alone checks everything, `kubectl fix TYPE/NAME` checks one object, and --help lists the commands", args[0])
+	case len(args) == 2 && !strings.Contains(args[1], "/"):
+		return fmt.Errorf("unknown command %q. Did you mean %s, or the object %s/%s?", args[0], strings.Join(alike, " or "), args[0], args[1])
 	default:
 		return fmt.Errorf("unknown command %q. Did you mean %s?", args[0], strings.Join(alike, " or "))
 	}

@@ -67,7 +67,11 @@ func (p *plugin) run(command *cobra.Command, args []string, evidence evidenceFla
 		isOwn := slices.ContainsFunc(r.Definition.Flags, func(own diagnosis.Flag) bool { return own.Name == flag.Name })
 		return isOwn || evidence.Owns(flag) || slices.Contains(repeated, flag.Name)
 	})
-	options.Arguments = slices.Concat(shell.Values(command.Name()), shell.Values(args...), shell.UserFlags(flags))
+	var subcommand []shell.Word
+	if command.HasParent() {
+		subcommand = shell.Values(command.Name())
+	}
+	options.Arguments = slices.Concat(subcommand, shell.Values(args...), shell.UserFlags(flags))
 	for _, need := range r.Definition.Needs {
 		options.EvidenceFlags = append(options.EvidenceFlags, shell.UserFlags(r.Evidence.Flags[need])...)
 	}

@@ -33,6 +33,9 @@ func tables() []table {
 func commandTable() table {
 	var rows [][]string
 	for _, definition := range all.Definitions {
+		if !definition.HasCommand() {
+			continue
+		}
 		command := "kubectl fix " + definition.Name
 		rows = append(rows, []string{definition.Symptom, fmt.Sprintf("[`%s`](%s)", command, glossary.PageOf(definition))})
 	}

@@ -95,7 +95,9 @@ func (t ticket) findings(findings []v1.Finding) {
 func markdownReport(report *v1.Report, style Style) *page {
 	t := ticket{&page{Style: style}}
 	command := "kubectl fix"
-	if !style.Wording.IsOverview {
+	if report.Scope.Command == v1.CommandObject {
+		command += " " + report.Scope.Type + "/" + report.Scope.Name
+	} else if !style.Wording.IsOverview {
 		command += " " + report.Scope.Command
 	}
 	t.printf("## %s: %s\n", inert(installed.Follow(command)), report.Outcome)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -13,7 +14,8 @@ import (
 // rootCause is a tree that leads the other way: from a cause to its symptoms.
 type rootCause struct {
 	*branch
-	next string
+	next, id string
+	code     v1.Code
 	// alike counts further causes of this kind that are not shown.
 	alike int
 }
@@ -26,6 +28,9 @@ func rootCauses(findings []v1.Finding, folds bool) (causes []rootCause) {
 	const shownOfAKind = 3
 	count, last := map[v1.Code]int{}, map[v1.Code]int{}
 	for _, root := range effects[""] {
+		if !model.IsProblem(*root) {
+			continue
+		}
 		if count[root.Code]++; folds && count[root.Code] > shownOfAKind {
 			causes[last[root.Code]].alike++
 			continue
@@ -34,7 +39,7 @@ func rootCauses(findings []v1.Finding, folds bool) (causes []rootCause) {
 		// Only the cause shows its evidence; the subcommand has the rest.
 		tree.findings = []*v1.Finding{{Confidence: root.Confidence, Evidence: few(root.Evidence, folds, "line", " of evidence")}}
 		last[root.Code] = len(causes)
-		causes = append(causes, rootCause{branch: tree, next: root.Next})
+		causes = append(causes, rootCause{branch: tree, next: root.Next, id: root.ID, code: root.Code})
 	}
 	return causes
 }
@@ -51,7 +56,7 @@ func consequences(finding *v1.Finding, effects map[string][]*v1.Finding, folds b
 	for _, effect := range finding.Effects {
 		tree.grow(v1.Link{Text: effect})
 	}
-	if len(finding.Chain) > 1 && len(finding.Effects)+len(effects[finding.ID]) == 0 && !strings.HasPrefix(finding.Summary, finding.Chain[0].Text) {
+	if len(finding.Chain) > 1 && len(finding.Effects)+len(effects[finding.ID]) == 0 && !strings.Contains(finding.Summary, finding.Chain[0].Text) {
 		tree.grow(finding.Chain[0])
 	}
 	return tree
@@ -78,10 +83,14 @@ func (p *page) causes(report *v1.Report) {
 		p.paragraph()
 		p.tree(cause.branch, nil, fmt.Sprintf("%d. ", i+1), "   ")
 		p.command("   Next: ", cause.next)
+		if p.Format == Wide {
+			p.hanging("   ", "     ", dim, "code "+string(cause.code)+", ID "+cause.id)
+		}
 		if cause.alike > 0 {
 			p.hanging("   ", "   ", dim, cause.others())
 		}
 	}
+	p.deliberate(report.Findings)
 }
 
 func (p *page) causeTable(findings []v1.Finding) {
@@ -100,9 +109,16 @@ func (t ticket) causes(findings []v1.Finding) {
 		t.paragraph()
 		t.code("", cause.next)
 	}
+	if lines := deliberate(findings, false); len(lines) > 0 {
+		t.heading(remarksTitle)
+		t.bullets(lines)
+	}
 }
 
 func (s Style) overviewVerdict(report *v1.Report) string {
-	roots := lists.Filter(report.Findings, func(finding v1.Finding) bool { return finding.CausedBy == "" })
+	roots := lists.Filter(report.Findings, func(finding v1.Finding) bool { return finding.CausedBy == "" && model.IsProblem(finding) })
+	if report.Outcome == v1.OutcomeInconclusive {
+		return fmt.Sprintf("%s in %s, with no cause known yet. Nothing was changed.", text.Count(len(roots), "problem"), s.scopeName(report.Scope))
+	}
 	return fmt.Sprintf("%s in %s. Nothing was changed.", text.Count(len(roots), "root cause"), s.scopeName(report.Scope))
 }

@@ -31,7 +31,9 @@ func (s Style) verdict(report *v1.Report) []string {
 		}
 	case v1.OutcomeInconclusive:
 		lines = []string{"Inconclusive: no problems found in " + s.scopeName(report.Scope) + ", but not everything could be read."}
-		if model.HasProblems(report.Findings) {
+		if model.HasProblems(report.Findings) && s.Wording.IsOverview {
+			lines = []string{s.overviewVerdict(report)}
+		} else if model.HasProblems(report.Findings) {
 			lines = []string{"Inconclusive: the cause is not known. Nothing was changed."}
 		}
 	case v1.OutcomeProblems:
@@ -76,7 +78,7 @@ func (s Style) afterword(report *v1.Report) []string {
 	if report.Run != nil {
 		lines = append([]string{"This run is " + report.Run.ID + installed.Follow(" in `kubectl fix history`.")}, lines...)
 	}
-	lines = append(lines, report.Notes...)
+	lines = slices.Concat(lines, s.coverage(report), report.Notes)
 	if s.Wording.IfHealthy != "" && report.Outcome == v1.OutcomeHealthy {
 		lines = append(lines, installed.Follow(s.Wording.IfHealthy))
 	}

@@ -20,8 +20,8 @@ type Selection struct {
 	// UID and Kind are those of the object that they are about.
 	UID  types.UID
 	Kind string
-	// Reason and Source are the event's own.
-	Reason, Source string
+	// Type, Reason and Source are the event's own.
+	Type, Reason, Source string
 	// OnlyWarnings selects the warnings about the namespace's own objects.
 	// Without a namespace, those are the objects that are in none.
 	OnlyWarnings bool
@@ -30,7 +30,7 @@ type Selection struct {
 // Query is the list that has the selected events.
 func (s Selection) Query() source.Query {
 	var terms []string
-	for _, term := range [][2]string{{"involvedObject.uid", string(s.UID)}, {"involvedObject.kind", s.Kind}, {"reason", s.Reason}, {"source", s.Source}} {
+	for _, term := range [][2]string{{"involvedObject.uid", string(s.UID)}, {"involvedObject.kind", s.Kind}, {"type", s.Type}, {"reason", s.Reason}, {"source", s.Source}} {
 		if term[1] != "" {
 			terms = append(terms, term[0]+"="+term[1])
 		}

@@ -48,7 +48,7 @@ type Definition struct {
 	// Diagnose finds the problems in scope. It returns an error only if it
 	// cannot start; what it cannot read after that is a gap.
 	Diagnose func(ctx context.Context, env *Env) (Result, error)
-	// Triage is nil if it takes no part in bare `kubectl fix`.
+	// Triage is nil if it takes no part in `kubectl fix`, bare or with an object.
 	Triage *Triage
 }
 
@@ -107,6 +107,20 @@ func OnlyTheNamespace(scope v1.Scope) string {
 	return "namespace " + scope.Namespace
 }
 
+// HasCommand is false of a diagnosis that runs only as a part of others.
+func (d *Definition) HasCommand() bool { return d.Short != "" }
+
+// Scans reports whether it takes part in bare `kubectl fix`.
+func (d *Definition) Scans() bool { return d.Triage != nil && !d.Triage.IsOnlyAbout }
+
+// Title names the diagnosis in a sentence.
+func (d *Definition) Title() string {
+	if d.HasCommand() {
+		return "`fix " + d.Name + "`"
+	}
+	return "the " + d.Name
+}
+
 // AllCodes are those that its findings may have.
 func (d *Definition) AllCodes() model.Codes { return slices.Concat(d.Codes, d.Borrowed) }
 
@@ -128,6 +142,16 @@ type Result struct {
 	IsRanked bool
 	// Predict, if set, gives the effect of each step of a plan that is made of these findings' remedies.
 	Predict func(ctx context.Context, steps []v1.Action) []model.Effect
+
+	Checked   []v1.Checked
+	Unchecked []string
+	Ignored   []v1.Ignored
+
+	// Relations are by the finding's ID. Triage reads them.
+	Relations map[string]Relation
+	// Parts and Leads tell `kubectl fix TYPE/NAME` where to go on. What is wrong with a part is
+	// wrong with the named object too. What is wrong with a lead counts if it explains a finding.
+	Parts, Leads []v1.ObjectRef
 }
 
 // Run diagnoses in a new environment, and returns that environment's gaps too.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/declared"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
@@ -43,6 +44,10 @@ type Env struct {
 	MinAge time.Duration
 	// InTriage means that all other diagnoses run too, and that nobody asked for this one.
 	InTriage bool
+	// HasSweep means that symptoms are reported elsewhere, and only causes are wanted.
+	HasSweep bool
+	// Overheard, if set, is what the diagnoses that ran before have seen of the custom types.
+	Overheard *declared.Overheard
 
 	// Source turns each failed read into a gap. Gaps.Add gives that gap a better
 	// name, and source.Optional reads what only adds detail.

@@ -11,9 +11,10 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/irsa"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/node"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/operator"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/sweep"
 )
 
-// Definitions are the subcommands of `kubectl fix`, in the order of its help.
+// Definitions are in the order of the help. Those that have a help text are subcommands.
 var Definitions = []*diagnosis.Definition{
 	finalizers.Definition,
 	etcdmember.Definition,
@@ -23,4 +24,5 @@ var Definitions = []*diagnosis.Definition{
 	operator.Definition,
 	autoscaler.Definition,
 	irsa.Definition,
+	sweep.Definition,
 }

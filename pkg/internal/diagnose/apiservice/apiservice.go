@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -40,7 +41,11 @@ their log, the certificate and the version, and shows what that breaks.`,
 	Keep:     redact.Keep{Variables: aggregated.ProxyVariables, RunningLogs: true}, // an API's server can run and still fail
 	Codes:    aggregated.Codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Level: diagnosis.LevelAPIs, Target: func(finding v1.Finding) []shell.Word { return shell.Values(finding.Subject.Name) }},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelAPIs, About: about, Target: func(finding v1.Finding) []shell.Word { return shell.Values(finding.Subject.Name) }},
+}
+
+func about(target workload.Target) (v1.Scope, bool) {
+	return v1.Scope{Name: target.Ref.Name}, target.Object != nil && source.TypeOf(target.Ref).Is(source.APIServices)
 }
 
 func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {

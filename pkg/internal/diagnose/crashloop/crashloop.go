@@ -2,12 +2,14 @@
 package crashloop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/aggregated"
@@ -41,7 +43,21 @@ namespace.`,
 	Codes:    slices.Concat(crash.Codes, addon.Codes),
 	Borrowed: aggregated.Codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Level: diagnosis.LevelContainers, IsNamespaced: true, Pods: crash.Scan, Target: diagnosis.TargetSubject},
+	Triage: &diagnosis.Triage{
+		Level: diagnosis.LevelContainers, IsNamespaced: true, Pods: crash.Scan, Target: diagnosis.TargetSubject, About: about,
+	},
+}
+
+var typesWithPods = []source.Type{
+	source.Pods, source.Deployments, source.ReplicaSets, source.StatefulSets, source.DaemonSets, source.ReplicationControllers, source.Jobs,
+}
+
+func about(target workload.Target) (v1.Scope, bool) {
+	of := source.TypeOf(target.Ref)
+	if of.Is(source.Namespaces) {
+		return v1.Scope{Namespace: target.Ref.Name}, target.Object != nil
+	}
+	return diagnosis.Named(target.Ref), target.Object != nil && slices.ContainsFunc(typesWithPods, of.Is)
 }
 
 func scopeName(scope v1.Scope) string {
@@ -54,7 +70,7 @@ func scopeName(scope v1.Scope) string {
 func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
 	scope, inspector := env.Scope, crash.NewInspector(env)
 	// A healthy cluster has single restarts, above all during a rollout.
-	inspector.DoubtsFirstRestarts = !env.InTriage
+	inspector.DoubtsFirstRestarts = !env.InTriage && (!env.HasSweep || scope.Name != "")
 	var result diagnosis.Result
 	switch {
 	case scope.Offline && len(env.ProgramLogs) > 0 && scope.Name != "":
@@ -86,5 +102,12 @@ func target(ctx context.Context, inspector *crash.Inspector, env *diagnosis.Env)
 		}
 		return result, err
 	}
-	return diagnosis.Result{Findings: inspector.ExplainTarget(ctx, named)}, nil
+	result := diagnosis.Result{Findings: inspector.ExplainTarget(ctx, named)}
+	if slices.ContainsFunc(result.Findings, func(finding v1.Finding) bool { return finding.Code == v1.CodeCrashAWSCredentials }) {
+		pods, _ := env.Workloads.PodsOf(ctx, named)
+		for _, pod := range pods {
+			result.Leads = append(result.Leads, source.ServiceAccounts.Named(pod.Namespace, cmp.Or(pod.Spec.ServiceAccountName, "default")))
+		}
+	}
+	return result, nil
 }

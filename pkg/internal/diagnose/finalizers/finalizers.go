@@ -12,6 +12,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/backend"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -52,7 +53,18 @@ gets a forecast of what would hang.`,
 	Borrowed: aggregated.Codes,
 	AnyCode:  []model.Offer{lastResort},
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Level: diagnosis.LevelDeletions, IsNamespaced: true, ScansEveryType: true, Pods: podScan, Target: targetOf},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelDeletions, IsNamespaced: true, ScansEveryType: true, Pods: podScan, Target: targetOf, About: about},
+}
+
+func about(target workload.Target) (v1.Scope, bool) {
+	switch {
+	case target.Object == nil:
+		return v1.Scope{}, false
+	case target.Object.GetDeletionTimestamp() != nil:
+		return diagnosis.Named(target.Ref), true
+	default:
+		return v1.Scope{Namespace: target.Ref.Name}, source.TypeOf(target.Ref).Is(source.Namespaces)
+	}
 }
 
 // targetOf names the outermost object that is stuck, where there is only one.

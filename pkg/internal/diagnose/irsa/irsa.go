@@ -50,7 +50,20 @@ output, and is never changed: the plugin prints the command for that.`,
 	Keep:     podrole.Keep,
 	Codes:    podrole.Codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Level: diagnosis.LevelCloud, IsNamespaced: true, Pods: roleScan, Target: diagnosis.TargetSubject},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelCloud, IsNamespaced: true, Pods: roleScan, Target: diagnosis.TargetSubject, About: about},
+}
+
+// about leaves out an account without a role: it may need none.
+func about(target workload.Target) (v1.Scope, bool) {
+	of := source.TypeOf(target.Ref)
+	switch {
+	case target.Object == nil:
+		return v1.Scope{}, false
+	case of.Is(source.Namespaces):
+		return v1.Scope{Namespace: target.Ref.Name}, true
+	default:
+		return diagnosis.Named(target.Ref), of.Is(source.ServiceAccounts) && podrole.NamesRole(target.Object.GetAnnotations())
+	}
 }
 
 type diagnoser struct {

@@ -14,6 +14,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
@@ -51,7 +52,11 @@ that it is powered off: the risk node-is-off.`,
 	Keep:     redact.Union(etcd.Keep, nodes.Keep, redact.Keep{Annotations: []string{selectedNode}}),
 	Codes:    codes,
 	Diagnose: diagnose,
-	Triage:   &diagnosis.Triage{Level: diagnosis.LevelMachines, Pods: censusScan, Target: targetOf},
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelMachines, Pods: censusScan, Target: targetOf, About: about},
+}
+
+func about(target workload.Target) (v1.Scope, bool) {
+	return v1.Scope{Name: target.Ref.Name}, source.TypeOf(target.Ref).Is(source.Nodes)
 }
 
 func targetOf(finding v1.Finding) []shell.Word {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/declared"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/crash"
@@ -25,8 +26,8 @@ var childTypes = []source.Type{source.Deployments, source.StatefulSets, source.D
 func (d *diagnoser) progress(ctx context.Context) []v1.Finding {
 	children, complete := d.children(ctx)
 	var evidence []string
-	if d.status.message != "" {
-		evidence = []string{d.status.message}
+	if d.status.Message != "" {
+		evidence = []string{d.status.Message}
 	}
 	var ready []v1.ObjectRef
 	for _, child := range children {
@@ -38,14 +39,14 @@ func (d *diagnoser) progress(ctx context.Context) []v1.Finding {
 		}
 	}
 	investigate := d.investigation()
-	switch state := d.status.state; {
-	case state == done:
+	switch state := d.status.State; {
+	case state == declared.Done:
 		return nil
-	case state == failed:
+	case state == declared.Failed:
 		return d.finding(v1.CodeStatusReportsError, v1.Proven, d.its("reports an error"), evidence, investigate)
-	case len(ready) > 0 && complete && state == pending:
+	case len(ready) > 0 && complete && state == declared.Pending:
 		return d.stale(append(evidence, "all that it owns is ready: "+text.Names(ready)))
-	case len(ready) > 0 && complete && state == silent:
+	case len(ready) > 0 && complete && state == declared.Silent:
 		return nil // not every operator keeps a status
 	default:
 		evidence = append(evidence, d.verdict.Evidence...)
@@ -74,7 +75,7 @@ func (d *diagnoser) investigation() v1.Remedy {
 }
 
 func (d *diagnoser) stale(evidence []string) []v1.Finding {
-	if d.row.Stale == "" || d.status.phase == "" {
+	if d.row.Stale == "" || d.status.Phase == "" {
 		// It may be waiting for something that it does not own.
 		return d.finding(v1.CodeStatusStale, v1.Possible, "only its status seems to be stale", evidence, d.investigation())
 	}
@@ -150,9 +151,9 @@ func lackOf(child workload.Target) string {
 	if of.Is(source.DaemonSets) {
 		wanted, ready = count("status", "desiredNumberScheduled"), count("status", "numberReady")
 	}
-	switch own := statusOf(child.Object); {
-	case of.IsAddOn() && own.state == failed:
-		return own.words
+	switch own := declared.StatusOf(child.Object); {
+	case of.IsAddOn() && own.State == declared.Failed:
+		return own.Words
 	case of.IsAddOn():
 		return "" // its own children speak for it
 	case ready < wanted:

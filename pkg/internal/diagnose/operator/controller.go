@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/declared"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/rbac"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
@@ -42,10 +43,10 @@ func (d *diagnoser) controllerFaults(ctx context.Context) []v1.Finding {
 		findings := d.finding(verdict.Code, verdict.Confidence, d.its("is crashing or cannot start"), verdict.Evidence, remedy)
 		pods, _ := d.Workloads.Members(ctx, *runner)
 		return because(findings, d.crashes.Explain(ctx, crash.Unwell(pods, d.Source.Now())))
-	case runner == nil || verdict.Code == v1.CodeControllerUnknown || d.status.state == done:
+	case runner == nil || verdict.Code == v1.CodeControllerUnknown || d.status.State == declared.Done:
 		return nil
 	// Some programs mean something else by such a flag, so a status that it wrote outweighs that.
-	case !runner.Watch.Covers(d.Ref.Namespace) && (d.status.state == silent || d.status.state == behind):
+	case !runner.Watch.Covers(d.Ref.Namespace) && (d.status.State == declared.Silent || d.status.State == declared.Behind):
 		return d.finding(v1.CodeControllerWatchesElsewhere, verdict.Confidence, d.its("watches other namespaces"),
 			append(verdict.Evidence, fmt.Sprintf("its %s names only %s", runner.Watch.Setting, text.All(runner.Watch.Patterns))),
 			model.Manual(remedyWatchNamespace, "let the controller watch the resource's namespace", v1.ManualStep{

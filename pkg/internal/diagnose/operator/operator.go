@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/catalogue"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/declared"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -36,7 +37,13 @@ status with the objects that it owns.`,
 	Target:   diagnosis.Target{Usage: "TYPE/NAME"},
 	Codes:    codes,
 	Borrowed: slices.Concat(crash.Codes, addon.Codes, aggregated.Codes),
+	Keep:     declared.Keep,
 	Diagnose: diagnose,
+	Triage:   &diagnosis.Triage{Level: diagnosis.LevelOperators, IsOnlyAbout: true, About: about, Target: diagnosis.TargetSubject},
+}
+
+func about(target workload.Target) (v1.Scope, bool) {
+	return diagnosis.Named(target.Ref), source.TypeOf(target.Ref).IsAddOn() && target.Object != nil && target.Object.GetDeletionTimestamp() == nil
 }
 
 // diagnoser is the state of one run.
@@ -44,7 +51,7 @@ type diagnoser struct {
 	*diagnosis.Env
 	workload.Target
 	crashes *crash.Inspector
-	status  status
+	status  declared.Status
 	row     catalogue.Row
 	verdict controller.Verdict
 }
@@ -59,25 +66,34 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	}
 	d := &diagnoser{Env: env, Target: target, crashes: crash.NewInspector(env)}
 	if of := source.TypeOf(d.Ref); !of.IsAddOn() {
-		return diagnosis.Result{}, fmt.Errorf("%s are built in, and have no operator: try `%s`", of, env.Commands.On("fix crashloop", d.Ref))
+		return diagnosis.Result{}, fmt.Errorf("%s are built in, and have no operator: try `%s`", of, env.Commands.On("fix", d.Ref))
 	}
 	result := diagnosis.Result{Absent: d.IsAbsent}
 	if d.Object != nil {
 		result.Findings = d.explain(ctx)
+		result.Checked = []v1.Checked{{What: "custom resources", Count: 1}}
+	}
+	if len(result.Findings) > 0 {
+		own := result.Findings[0]
+		result.Leads = slices.Clone(own.Affected)
+		if own.Code == v1.CodeControllerCrashing {
+			result.Leads = append(result.Leads, d.verdict.Workload.Ref)
+		}
+		result.Relations = map[string]diagnosis.Relation{own.ID: {RestsOn: [][]v1.ObjectRef{result.Leads}}}
 	}
 	return result, nil
 }
 
 func (d *diagnoser) explain(ctx context.Context) []v1.Finding {
-	d.status, d.row = statusOf(d.Object), catalogue.ForGroup(source.TypeOf(d.Ref).Group)
+	d.status, d.row = declared.StatusOf(d.Object), catalogue.ForGroup(source.TypeOf(d.Ref).Group)
 	if d.Object.GetDeletionTimestamp() != nil {
-		d.status.words = "is being deleted"
+		d.status.Words = "is being deleted"
 		step := v1.ManualStep{Text: "Follow its finalizers.", Command: d.Commands.On("fix finalizers", d.Ref)}
 		remedy := model.Manual(crash.RemedyInvestigate, "find out what holds it", step)
 		return d.finding(v1.CodeDeletionInProgress, v1.Proven, "its deletion has not finished", nil, remedy)
 	}
 	d.verdict = controller.NewSearch(d.Source, d.Gaps, d.Workloads, d.RBAC).Find(ctx, controller.Question{
-		Type: source.TypeOf(d.Ref), Namespace: d.Ref.Namespace, Manager: statusWriter(d.Object),
+		Type: source.TypeOf(d.Ref), Namespace: d.Ref.Namespace, Manager: declared.StatusWriter(d.Object),
 	})
 	if findings := d.controllerFaults(ctx); len(findings) > 0 {
 		return findings
@@ -88,8 +104,8 @@ func (d *diagnoser) explain(ctx context.Context) []v1.Finding {
 func (d *diagnoser) finding(code v1.Code, confidence v1.Confidence, clause string, evidence []string, remedies ...v1.Remedy) []v1.Finding {
 	return []v1.Finding{{
 		ID: model.ID("progress", d.Ref), Code: code, Severity: v1.SeverityWarning, Confidence: confidence, Subject: d.Ref,
-		Summary:  fmt.Sprintf("%s %s: %s", text.Place(d.Ref), d.status.words, clause),
-		Chain:    []v1.Link{{Object: &d.Ref, Text: d.status.words}, {Text: clause}},
+		Summary:  fmt.Sprintf("%s %s: %s", text.Place(d.Ref), d.status.Words, clause),
+		Chain:    []v1.Link{{Object: &d.Ref, Text: d.status.Words}, {Text: clause}},
 		Evidence: evidence, Remedies: remedies,
 	}}
 }

@@ -25,6 +25,7 @@ type storedType struct {
 	Aliases    []string `json:"aliases,omitempty"`
 	Verbs      []string `json:"verbs"`
 	Versions   []string `json:"versions"`
+	HasStatus  bool     `json:"hasStatus,omitempty"`
 }
 
 type discovered struct {
@@ -51,7 +52,7 @@ func discover(ctx context.Context, from source.Source) (*storedTypes, error) {
 	}
 	stored := &storedTypes{Version: types.Version, Minor: types.Minor, Failed: map[string]*failure{}}
 	stored.Served = lists.Map(types.Served, func(s source.Served) storedType {
-		return storedType{s.Group, s.Version, s.Resource, s.Kind, s.Namespaced, s.Aliases, s.Verbs, s.Versions}
+		return storedType{s.Group, s.Version, s.Resource, s.Kind, s.Namespaced, s.Aliases, s.Verbs, s.Versions, s.HasStatus}
 	})
 	for version, err := range types.Failed {
 		stored.Failed[version.String()] = failureOf(err)
@@ -64,7 +65,7 @@ func (s storedTypes) types() *source.Types {
 	types.Served = lists.Map(s.Served, func(t storedType) source.Served {
 		resource := schema.GroupVersionResource{Group: t.Group, Version: t.Version, Resource: t.Resource}
 		of := source.Type{GroupVersionResource: resource, Kind: t.Kind, Namespaced: t.Namespaced}
-		return source.Served{Type: of, Aliases: t.Aliases, Verbs: t.Verbs, Versions: t.Versions}
+		return source.Served{Type: of, Aliases: t.Aliases, Verbs: t.Verbs, Versions: t.Versions, HasStatus: t.HasStatus}
 	})
 	for name, failed := range s.Failed {
 		if version, err := schema.ParseGroupVersion(name); err == nil && failed != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -118,6 +119,9 @@ func servedTypes(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) []s
 				}
 				entry := &served[positions[name]]
 				entry.Versions = append(entry.Versions, version.Version)
+				entry.HasStatus = entry.HasStatus || slices.ContainsFunc(resources[version.GroupVersion], func(other metav1.APIResource) bool {
+					return other.Name == resource.Name+"/status"
+				})
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -101,9 +102,11 @@ func isWorthKeeping(query source.Query) bool {
 	switch {
 	case query.Type.Is(source.Namespaces):
 		return true
-	case query.Form == source.FormMetadata || query.Type.Is(source.Events):
+	case query.Form == source.FormMetadata || query.Type.Is(source.Events) || query.Type.IsAddOn():
+		return false
+	case query.Type.Is(source.ReplicaSets) || query.Type.Is(source.Jobs):
 		return false
 	default:
-		return !query.Type.Is(source.Pods) || query.Labels != ""
+		return !query.Type.Is(source.Pods) || query.Labels != "" || strings.HasPrefix(query.Fields, "metadata.name=")
 	}
 }

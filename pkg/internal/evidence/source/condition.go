@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,7 +25,11 @@ func Conditions(object *unstructured.Unstructured) []metav1.Condition {
 			status = metav1.ConditionUnknown
 		}
 		generation, _ := fields["observedGeneration"].(int64)
-		conditions = append(conditions, metav1.Condition{Type: get("type"), Status: status, Reason: get("reason"), Message: get("message"), ObservedGeneration: generation})
+		since, _ := time.Parse(time.RFC3339, get("lastTransitionTime")) // many have none
+		conditions = append(conditions, metav1.Condition{
+			Type: get("type"), Status: status, Reason: get("reason"), Message: get("message"),
+			ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(since),
+		})
 	}
 	return conditions
 }

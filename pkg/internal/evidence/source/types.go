@@ -21,36 +21,41 @@ type Type struct {
 
 // The types that diagnoses name in their code.
 var (
-	Namespaces          = builtIn("", "namespaces", "Namespace", false)
-	Nodes               = builtIn("", "nodes", "Node", false)
-	Pods                = builtIn("", "pods", "Pod", true)
-	Services            = builtIn("", "services", "Service", true)
-	Events              = builtIn("", "events", "Event", true)
-	Claims              = builtIn("", "persistentvolumeclaims", "PersistentVolumeClaim", true)
-	Volumes             = builtIn("", "persistentvolumes", "PersistentVolume", false)
-	ConfigMaps          = builtIn("", "configmaps", "ConfigMap", true)
-	Secrets             = builtIn("", "secrets", "Secret", true)
-	ServiceAccounts     = builtIn("", "serviceaccounts", "ServiceAccount", true)
-	NetworkPolicies     = builtIn("networking.k8s.io", "networkpolicies", "NetworkPolicy", true)
-	PodAutoscalers      = builtIn("autoscaling", "horizontalpodautoscalers", "HorizontalPodAutoscaler", true)
-	VolumeAttachments   = builtIn("storage.k8s.io", "volumeattachments", "VolumeAttachment", false)
-	ReplicaSets         = builtIn("apps", "replicasets", "ReplicaSet", true)
-	Deployments         = builtIn("apps", "deployments", "Deployment", true)
-	StatefulSets        = builtIn("apps", "statefulsets", "StatefulSet", true)
-	DaemonSets          = builtIn("apps", "daemonsets", "DaemonSet", true)
-	Jobs                = builtIn("batch", "jobs", "Job", true)
-	CronJobs            = builtIn("batch", "cronjobs", "CronJob", true)
-	Leases              = builtIn("coordination.k8s.io", "leases", "Lease", true)
-	EndpointSlices      = builtIn("discovery.k8s.io", "endpointslices", "EndpointSlice", true)
-	Roles               = builtIn("rbac.authorization.k8s.io", "roles", "Role", true)
-	RoleBindings        = builtIn("rbac.authorization.k8s.io", "rolebindings", "RoleBinding", true)
-	ClusterRoles        = builtIn("rbac.authorization.k8s.io", "clusterroles", "ClusterRole", false)
-	ClusterRoleBindings = builtIn("rbac.authorization.k8s.io", "clusterrolebindings", "ClusterRoleBinding", false)
-	Definitions         = builtIn("apiextensions.k8s.io", "customresourcedefinitions", "CustomResourceDefinition", false)
-	APIServices         = builtIn("apiregistration.k8s.io", "apiservices", "APIService", false)
-	MutatingWebhooks    = builtIn("admissionregistration.k8s.io", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration", false)
-	ValidatingWebhooks  = builtIn("admissionregistration.k8s.io", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration", false)
-	AdmissionPolicies   = builtIn("admissionregistration.k8s.io", "validatingadmissionpolicies", "ValidatingAdmissionPolicy", false)
+	Namespaces             = builtIn("", "namespaces", "Namespace", false)
+	Nodes                  = builtIn("", "nodes", "Node", false)
+	Pods                   = builtIn("", "pods", "Pod", true)
+	Services               = builtIn("", "services", "Service", true)
+	Events                 = builtIn("", "events", "Event", true)
+	Claims                 = builtIn("", "persistentvolumeclaims", "PersistentVolumeClaim", true)
+	Volumes                = builtIn("", "persistentvolumes", "PersistentVolume", false)
+	ConfigMaps             = builtIn("", "configmaps", "ConfigMap", true)
+	Secrets                = builtIn("", "secrets", "Secret", true)
+	ServiceAccounts        = builtIn("", "serviceaccounts", "ServiceAccount", true)
+	NetworkPolicies        = builtIn("networking.k8s.io", "networkpolicies", "NetworkPolicy", true)
+	PodAutoscalers         = builtIn("autoscaling", "horizontalpodautoscalers", "HorizontalPodAutoscaler", true)
+	Ingresses              = builtIn("networking.k8s.io", "ingresses", "Ingress", true)
+	IngressClasses         = builtIn("networking.k8s.io", "ingressclasses", "IngressClass", false)
+	Budgets                = builtIn("policy", "poddisruptionbudgets", "PodDisruptionBudget", true)
+	StorageClasses         = builtIn("storage.k8s.io", "storageclasses", "StorageClass", false)
+	ReplicationControllers = builtIn("", "replicationcontrollers", "ReplicationController", true)
+	VolumeAttachments      = builtIn("storage.k8s.io", "volumeattachments", "VolumeAttachment", false)
+	ReplicaSets            = builtIn("apps", "replicasets", "ReplicaSet", true)
+	Deployments            = builtIn("apps", "deployments", "Deployment", true)
+	StatefulSets           = builtIn("apps", "statefulsets", "StatefulSet", true)
+	DaemonSets             = builtIn("apps", "daemonsets", "DaemonSet", true)
+	Jobs                   = builtIn("batch", "jobs", "Job", true)
+	CronJobs               = builtIn("batch", "cronjobs", "CronJob", true)
+	Leases                 = builtIn("coordination.k8s.io", "leases", "Lease", true)
+	EndpointSlices         = builtIn("discovery.k8s.io", "endpointslices", "EndpointSlice", true)
+	Roles                  = builtIn("rbac.authorization.k8s.io", "roles", "Role", true)
+	RoleBindings           = builtIn("rbac.authorization.k8s.io", "rolebindings", "RoleBinding", true)
+	ClusterRoles           = builtIn("rbac.authorization.k8s.io", "clusterroles", "ClusterRole", false)
+	ClusterRoleBindings    = builtIn("rbac.authorization.k8s.io", "clusterrolebindings", "ClusterRoleBinding", false)
+	Definitions            = builtIn("apiextensions.k8s.io", "customresourcedefinitions", "CustomResourceDefinition", false)
+	APIServices            = builtIn("apiregistration.k8s.io", "apiservices", "APIService", false)
+	MutatingWebhooks       = builtIn("admissionregistration.k8s.io", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration", false)
+	ValidatingWebhooks     = builtIn("admissionregistration.k8s.io", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration", false)
+	AdmissionPolicies      = builtIn("admissionregistration.k8s.io", "validatingadmissionpolicies", "ValidatingAdmissionPolicy", false)
 )
 
 func builtIn(group, resource, kind string, namespaced bool) Type {
@@ -109,6 +114,8 @@ type Served struct {
 	Verbs   []string
 	// Versions are all that serve the type, the preferred one first.
 	Versions []string
+	// HasStatus means that it has the subresource. Without that, it may still keep a status.
+	HasStatus bool
 }
 
 // Types is what discovery found.
@@ -140,6 +147,16 @@ func (t *Types) Deletable() []Served {
 func (t *Types) Lookup(name schema.GroupResource) (Served, bool) {
 	for _, served := range t.Served {
 		if served.GroupResource() == name {
+			return served, true
+		}
+	}
+	return Served{}, false
+}
+
+// OfKind finds the served type of this group and kind.
+func (t *Types) OfKind(kind schema.GroupKind) (Served, bool) {
+	for _, served := range t.Served {
+		if served.Group == kind.Group && served.Kind == kind.Kind {
 			return served, true
 		}
 	}

@@ -22,6 +22,8 @@ type Container struct {
 	isInit bool
 	// mayBeStarting means that only a warning event would make it a failure.
 	mayBeStarting bool
+	// isOnlyUnready means that it neither crashes nor fails to start.
+	isOnlyUnready bool
 }
 
 func (c Container) waiting() corev1.ContainerStateWaiting {
@@ -147,8 +149,9 @@ func Unwell(pods []*corev1.Pod, now time.Time) []Container {
 func firstUnready(pod *corev1.Pod) Container {
 	for _, container := range containersOf(pod) {
 		if !container.status.Ready {
+			container.isOnlyUnready = true
 			return container
 		}
 	}
-	return Container{pod: pod}
+	return Container{pod: pod, isOnlyUnready: true}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
 
-// examine tries the surest evidence first. It returns false for a container that is only starting.
+// examine tries the surest evidence first. It returns false if there is nothing to report.
 func (a *analysis) examine(ctx context.Context) (verdict, bool) {
 	if why, isFound := a.fromKubelet(ctx); isFound {
 		return why, true
@@ -43,7 +43,8 @@ func (a *analysis) examine(ctx context.Context) (verdict, bool) {
 			return why, true
 		}
 	}
-	return a.unexplained(ctx), true
+	// That a pod is not ready is the sweep's to say.
+	return a.unexplained(ctx), !a.HasSweep || (!a.isOnlyUnready && !a.isCreating())
 }
 
 func (a *analysis) hasRun() bool {
@@ -94,7 +95,9 @@ func (a *analysis) unexplained(ctx context.Context) verdict {
 		if len(a.log.Telling()) == 0 {
 			step = v1.ManualStep{Text: "Read its state and its events.", Command: a.Commands.On("describe", source.Pods.Ref(a.pod))}
 		}
-		if version, isKnown := a.version(ctx); isKnown && version.IsUnsupported() {
+		if a.pod.Spec.NodeName == "" && a.status.Name == "" {
+			step = a.leadElsewhere(&why)
+		} else if version, isKnown := a.version(ctx); isKnown && version.IsUnsupported() {
 			cause := version.Finding(ctx, addon.Installed{Owner: a.owner, RBAC: a.RBAC, Commands: a.Commands})
 			why.cause, why.clause = &cause, "no error explains it, but its version does not fit"
 		}
@@ -106,6 +109,12 @@ func (a *analysis) unexplained(ctx context.Context) verdict {
 	}
 	why.remedy = model.Manual(RemedyInvestigate, "look for the cause in the container's log and events", step)
 	return why
+}
+
+// leadElsewhere is for a pod whose containers have had no chance to fail.
+func (a *analysis) leadElsewhere(why *verdict) v1.ManualStep {
+	why.clause = "nothing crashes, as its pod has no Node yet"
+	return v1.ManualStep{Text: "Find out what it waits for.", Command: a.Commands.On("fix", a.owner.Ref)}
 }
 
 func (a *analysis) logCommand() string {

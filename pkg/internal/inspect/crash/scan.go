@@ -3,9 +3,11 @@ package crash
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
@@ -28,8 +30,32 @@ type scanned struct {
 // Visit implements diagnosis.PodVisitor.
 func (s *scanned) Visit(pod *corev1.Pod) {
 	now := s.env.Source.Now()
-	s.failing = append(s.failing, Failing(pod, now, s.env.MinAge)...)
+	failing := Failing(pod, now, s.env.MinAge)
+	if s.env.HasSweep {
+		failing = append(slices.DeleteFunc(failing, Container.isRetriedByJob), neverReady(pod, now, s.env.MinAge)...)
+	}
+	s.failing = append(s.failing, failing...)
 	s.restarted = append(s.restarted, justRestarted(pod, now)...)
+}
+
+// isRetriedByJob is true while the restarts are within a Job's default backoffLimit.
+func (c Container) isRetriedByJob() bool {
+	const defaultBackoffLimit = 6
+	owner := metav1.GetControllerOfNoCopy(c.pod)
+	return owner != nil && owner.Kind == source.Jobs.Kind && workload.LastEnd(c.status) != nil && c.status.RestartCount < defaultBackoffLimit
+}
+
+// neverReady returns a container that runs and stays unready. Its log may say why.
+func neverReady(pod *corev1.Pod, now time.Time, minAge time.Duration) []Container {
+	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning || workload.IsReady(pod) {
+		return nil
+	}
+	container := firstUnready(pod)
+	running := container.status.State.Running
+	if running == nil || container.status.RestartCount > 0 || now.Sub(running.StartedAt.Time) < minAge {
+		return nil
+	}
+	return []Container{container}
 }
 
 // ExplainAll explains the failing containers of the selected pods.

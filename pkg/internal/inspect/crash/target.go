@@ -18,7 +18,7 @@ import (
 func (i *Inspector) ExplainTarget(ctx context.Context, target workload.Target) []v1.Finding {
 	pods, complete := i.Workloads.PodsOf(ctx, target)
 	hasPods := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
-	if hasPods || !complete {
+	if hasPods || !complete || i.HasSweep {
 		for _, pod := range pods {
 			i.doubtRestarts(justRestarted(pod, i.Source.Now()))
 		}
@@ -30,13 +30,18 @@ func (i *Inspector) ExplainTarget(ctx context.Context, target workload.Target) [
 		Subject: target.Ref, Summary: text.Place(target.Ref) + " has no pods to examine",
 		Remedies: []v1.Remedy{model.Manual(RemedyInvestigate, "find out what became of its pods", step)},
 	}
-	if replicas, isSet, _ := unstructured.NestedInt64(target.Object.Object, "spec", "replicas"); isSet && replicas == 0 {
+	replicas, isSet, _ := unstructured.NestedInt64(target.Object.Object, "spec", "replicas")
+	if isSet && replicas == 0 {
 		finding.Evidence = []string{"it is scaled to zero"}
 	}
 	for _, condition := range source.Conditions(target.Object) {
 		if condition.Type == "ReplicaFailure" || condition.Type == "Failed" {
 			finding.Evidence = append(finding.Evidence, text.Clip(condition.Reason+": "+condition.Message))
 		}
+	}
+	if replicas > 0 {
+		step := v1.ManualStep{Text: "Find out why they are not created.", Command: i.Commands.On("fix", target.Ref)}
+		finding.Remedies[0].Manual = slices.Insert(finding.Remedies[0].Manual, 0, step)
 	}
 	return []v1.Finding{finding}
 }

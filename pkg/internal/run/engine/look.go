@@ -161,6 +161,7 @@ func (l *looker) look(ctx context.Context, isScopeProven bool) error {
 	}
 	l.report.Findings, l.report.Gaps = result.Findings, gaps
 	l.report.Notes, l.report.Etcd = result.Notes, result.Etcd
+	l.report.Checked, l.report.Unchecked, l.report.Ignored = result.Checked, result.Unchecked, result.Ignored
 	l.report.MissingNamespace, l.absent = result.MissingNamespace, result.Absent
 	l.predict = result.Predict
 	return nil

@@ -4,6 +4,7 @@ package take
 import (
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -29,6 +30,10 @@ func Keep(definitions []*diagnosis.Definition) redact.Keep {
 	return redact.Union(all...)
 }
 
+func isWell(pod *corev1.Pod, now time.Time) bool {
+	return len(crash.Failing(pod, now, 0)) == 0 && (workload.IsReady(pod) || pod.Status.Phase == corev1.PodSucceeded)
+}
+
 // Capture lists every type in the environment's scope, and then runs the
 // diagnoses. What it cannot read becomes the environment's gaps.
 func Capture(ctx context.Context, env *diagnosis.Env, definitions []*diagnosis.Definition, withLogs bool) (*capture.Capture, error) {
@@ -36,7 +41,7 @@ func Capture(ctx context.Context, env *diagnosis.Env, definitions []*diagnosis.D
 	keepsRunningLogs := false
 	taken := capture.Begin(capture.About{Time: now, Namespace: env.Scope.Namespace, WithLogs: withLogs}, capture.Origin{
 		Source: source.Optional(env.Source), Etcd: env.Etcd, Rehearse: env.Rehearse, Keep: Keep(definitions),
-		KeepsLogOf: func(pod *corev1.Pod) bool { return keepsRunningLogs || len(crash.Failing(pod, now, 0)) > 0 },
+		KeepsLogOf: func(pod *corev1.Pod) bool { return keepsRunningLogs || !isWell(pod, now) },
 	})
 	defer taken.End()
 	if err := taken.TakeObjects(ctx, env.Gaps); err != nil {
@@ -46,7 +51,7 @@ func Capture(ctx context.Context, env *diagnosis.Env, definitions []*diagnosis.D
 	request := env.Request
 	request.Etcd, request.Rehearse = taken.Etcd(), taken.Rehearse
 	for _, each := range definitions {
-		if each.Triage == nil {
+		if !each.Scans() {
 			continue
 		}
 		own := request

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -13,11 +14,35 @@ import (
 // cause is a finding in the tree of what it leads to.
 type cause struct {
 	v1.Finding
-	code model.Code
+	code     model.Code
+	relation diagnosis.Relation
 	// by is the lowest diagnosis that reports it.
 	by      *diagnosis.Definition
 	parent  *cause
 	effects []*cause
+	// ignoredBy says what sets it aside, if anything does.
+	ignoredBy       string
+	isIgnoredByFlag bool
+}
+
+func causesOf(by *diagnosis.Definition, result diagnosis.Result) []*cause {
+	codes := by.AllCodes()
+	return lists.Map(result.Findings, func(finding v1.Finding) *cause {
+		return &cause{Finding: finding, code: codes.Of(finding), relation: result.Relations[finding.ID], by: by}
+	})
+}
+
+// isShown is false of what a diagnosis only remarks on.
+func (c *cause) isShown() bool { return model.IsProblem(c.Finding) || c.code.Is(model.Symptom) }
+
+// family is the finding, followed by all that comes of it.
+func (c *cause) family() []*cause {
+	slices.SortFunc(c.effects, func(a, b *cause) int { return cmp.Compare(a.ID, b.ID) })
+	all := []*cause{c}
+	for _, effect := range c.effects {
+		all = append(all, effect.family()...)
+	}
+	return all
 }
 
 // need is what one object must have in order to work.
@@ -49,7 +74,68 @@ func join(found []*cause) []*cause {
 			}
 		}
 	}
+	hangByObject(all)
 	return lists.Filter(all, func(c *cause) bool { return c.parent == nil })
+}
+
+// objectKey is an object as others refer to it: by name.
+type objectKey struct{ resource, namespace, name string }
+
+func keyOf(ref v1.ObjectRef) objectKey {
+	return objectKey{source.TypeOf(ref).String(), ref.Namespace, ref.Name}
+}
+
+// hangByObject hangs each finding under one about an object that it rests on.
+func hangByObject(all []*cause) {
+	about := map[objectKey][]*cause{}
+	for _, c := range all {
+		for _, ref := range c.broken() {
+			about[keyOf(ref)] = append(about[keyOf(ref)], c)
+		}
+	}
+	for _, c := range all {
+		var first *cause
+		for _, suspects := range c.relation.RestsOn {
+			found := c.explanation(suspects, about)
+			if first = cmp.Or(first, found); found == nil {
+				first = nil // what is left unexplained must not hide under another cause
+				break
+			}
+		}
+		c.hangUnder(first)
+		if c.parent != nil && c.code.Is(model.Symptom) {
+			c.Remedies, c.Summary = nil, cmp.Or(c.relation.AsEffect, c.Summary)
+		}
+	}
+}
+
+// broken are the objects that the finding shows not to work.
+func (c *cause) broken() []v1.ObjectRef {
+	switch {
+	case !model.IsProblem(c.Finding), c.code.Breaks == model.Setup:
+		return nil
+	case c.code.Is(model.Symptom):
+		return []v1.ObjectRef{c.Subject}
+	default:
+		pods := lists.Filter(c.Affected, func(ref v1.ObjectRef) bool { return ref.Kind == source.Pods.Kind })
+		return append(pods, c.Subject)
+	}
+}
+
+// explanation prefers a suspect's own symptom, which leads on to its cause.
+func (c *cause) explanation(suspects []v1.ObjectRef, about map[objectKey][]*cause) *cause {
+	for _, suspect := range suspects {
+		var best *cause
+		for _, other := range about[keyOf(suspect)] {
+			if other != c && (best == nil || other.code.Is(model.Symptom)) {
+				best = other
+			}
+		}
+		if best != nil {
+			return best
+		}
+	}
+	return nil
 }
 
 // merge makes one of a finding that several diagnoses report.

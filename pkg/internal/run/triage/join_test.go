@@ -58,7 +58,11 @@ func TestChains(t *testing.T) {
 		}, "api crash<api"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := lists.Map(rank(join(c.found), diagnosis.Request{}), func(f v1.Finding) string {
+			var ranked []*cause
+			for _, each := range rank(join(c.found), diagnosis.Request{}) {
+				ranked = append(ranked, each.root.family()...)
+			}
+			got := lists.Map(ranked, func(f *cause) string {
 				if (f.Next == "") == (f.CausedBy == "") {
 					t.Errorf("%s has the command %q and the cause %q", f.ID, f.Next, f.CausedBy)
 				}

@@ -17,27 +17,28 @@ const (
 	noProblem urgency = iota
 	warning
 	critical
+	// baseDown is a part of the control plane or a critical add-on that is down.
+	baseDown
 	// foundationDown is a critical fault in what everything rests on.
 	foundationDown
 )
 
 var urgencies = map[v1.Severity]urgency{v1.SeverityWarning: warning, v1.SeverityCritical: critical}
 
-// tree is a root cause, followed by all that comes of it.
+// tree is a root cause, with the weight of all that comes of it.
 type tree struct {
-	root     *cause
-	findings []v1.Finding
-	urgency  urgency
+	root    *cause
+	urgency urgency
 	// reach is the number of objects that it touches.
 	reach int
 }
 
-// rank puts the worst cause first, and leaves out what is no problem.
-func rank(roots []*cause, request diagnosis.Request) []v1.Finding {
+// rank puts the worst cause first, and last the symptoms that may be deliberate.
+func rank(roots []*cause, request diagnosis.Request) []tree {
 	var trees []tree
 	for _, root := range roots {
 		root.CausedBy, root.Next = "", next(root, request)
-		if t := measure(root); t.urgency > noProblem {
+		if t := measure(root); t.urgency > noProblem || root.isShown() {
 			trees = append(trees, t)
 		}
 	}
@@ -49,18 +50,17 @@ func rank(roots []*cause, request diagnosis.Request) []v1.Finding {
 			cmp.Compare(a.root.ID, b.root.ID),
 		)
 	})
-	var findings []v1.Finding
-	for _, t := range trees {
-		findings = append(findings, t.findings...)
-	}
-	return findings
+	return trees
 }
 
 func measure(root *cause) tree {
-	t := tree{root: root, findings: root.withEffects()}
+	t := tree{root: root}
 	touched := map[v1.ObjectRef]bool{}
-	for _, finding := range t.findings {
+	for _, finding := range root.family() {
 		t.urgency = max(t.urgency, urgencies[finding.Severity])
+		if finding.relation.IsFoundation {
+			t.urgency = max(t.urgency, baseDown)
+		}
 		touched[finding.Subject] = true
 		for _, ref := range finding.Affected {
 			touched[ref] = true
@@ -73,19 +73,17 @@ func measure(root *cause) tree {
 	return t
 }
 
-func (c *cause) withEffects() []v1.Finding {
-	slices.SortFunc(c.effects, func(a, b *cause) int { return cmp.Compare(a.ID, b.ID) })
-	findings := []v1.Finding{c.Finding}
-	for _, effect := range c.effects {
-		findings = append(findings, effect.withEffects()...)
-	}
-	return findings
-}
-
 // next is the command that shows a root cause again, with the same evidence.
 func next(root *cause, request diagnosis.Request) string {
-	args := shell.Values(root.by.Name)
-	if target := root.by.Triage.Target; target != nil {
+	name, target := root.by.Name, root.by.Triage.Target
+	if command := root.by.Triage.Command; command != nil {
+		name = command(root.Finding)
+	}
+	var args []shell.Word
+	if name != "" {
+		args = append(args, shell.Value(name))
+	}
+	if target != nil {
 		args = append(args, target(root.Finding)...)
 	}
 	if excluded := request.Scope.ExcludedTypes; root.by.Triage.ScansEveryType && len(excluded) > 0 {

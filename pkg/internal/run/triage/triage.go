@@ -15,20 +15,22 @@ import (
 
 // Of returns the diagnosis that runs those of the definitions that take part.
 func Of(definitions []*diagnosis.Definition) *diagnosis.Definition {
-	members := lists.Filter(definitions, func(each *diagnosis.Definition) bool { return each.Triage != nil })
+	members := lists.Filter(definitions, (*diagnosis.Definition).Scans)
 	slices.SortStableFunc(members, func(a, b *diagnosis.Definition) int { return cmp.Compare(a.Triage.Level, b.Triage.Level) })
-	whole := &diagnosis.Definition{
-		Name:  v1.CommandTriage,
-		Needs: []diagnosis.Need{diagnosis.NeedsAWS},
-		Wording: diagnosis.Wording{
-			IsOverview:    true,
-			IfHealthy:     "For a pod that died, try `kubectl why-evicted`; for a custom resource that makes no progress, `kubectl fix operator TYPE/NAME`.",
-			IfUnreachable: "If etcd has lost its quorum, no API server can answer: `kubectl fix etcd-member --help` shows how to ask etcd itself",
-		},
-		Diagnose: func(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
-			return diagnose(ctx, members, env), nil
-		},
+	whole := combined(v1.CommandTriage, members)
+	whole.Wording = diagnosis.Wording{
+		IsOverview:    true,
+		IfUnreachable: "If etcd has lost its quorum, no API server can answer: `kubectl fix etcd-member --help` shows how to ask etcd itself",
 	}
+	whole.Diagnose = func(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
+		return diagnose(ctx, members, env.Sharing()), nil
+	}
+	return whole
+}
+
+// combined is a diagnosis whose findings are those of its members.
+func combined(name string, members []*diagnosis.Definition) *diagnosis.Definition {
+	whole := &diagnosis.Definition{Name: name, Needs: []diagnosis.Need{diagnosis.NeedsAWS}}
 	for _, member := range members {
 		whole.Borrowed = append(whole.Borrowed, member.AllCodes()...)
 		whole.AnyCode = append(whole.AnyCode, member.AnyCode...)
@@ -40,32 +42,45 @@ func diagnose(ctx context.Context, members []*diagnosis.Definition, env *diagnos
 	var whole diagnosis.Result
 	var found []*cause
 	for i, result := range runAll(ctx, members, env) {
-		by, codes := members[i], members[i].AllCodes()
-		for _, finding := range result.Findings {
-			found = append(found, &cause{Finding: finding, code: codes.Of(finding), by: by})
-		}
+		found = append(found, causesOf(members[i], result)...)
 		whole.Notes = append(whole.Notes, result.Notes...)
+		whole.Checked = append(whole.Checked, result.Checked...)
+		whole.Unchecked = append(whole.Unchecked, result.Unchecked...)
 		if result.Etcd != nil {
 			whole.Etcd = result.Etcd
 		}
 	}
-	// Without --aws, no cluster whose pods have roles could ever be healthy.
-	if !env.Scope.AWS && env.Gaps.Drop(v1.GapNoAWS) {
-		whole.Notes = append(whole.Notes, "AWS's side of roles and node groups is checked only with --aws.")
+	whole.Notes = append(lists.Unique(whole.Notes), leaveOutAWS(env)...)
+	whole.Unchecked = append(whole.Unchecked, "whether applications answer", "pods that died and were replaced (`kubectl why-evicted -A`)")
+	roots, ignored := setAside(ctx, env, join(found))
+	for _, each := range rank(fold(roots), env.Request) {
+		whole.Findings = append(whole.Findings, lists.Map(each.root.family(), func(c *cause) v1.Finding { return c.Finding })...)
 	}
-	whole.Findings = rank(join(found), env.Request)
-	whole.IsRanked = true
-	whole.Notes = lists.Unique(whole.Notes)
+	whole.Ignored, whole.IsRanked = ignored, true
 	return whole
 }
 
+// leaveOutAWS turns its gaps into a note. Without --aws, no cluster whose pods have roles could ever be healthy.
+func leaveOutAWS(env *diagnosis.Env) []string {
+	if !env.Scope.AWS && env.Gaps.Drop(v1.GapNoAWS) {
+		return []string{"AWS's side of roles and node groups is checked only with --aws."}
+	}
+	return nil
+}
+
+// runAll leaves the symptoms for last, when the others' lists have shown which types need none.
 func runAll(ctx context.Context, members []*diagnosis.Definition, env *diagnosis.Env) []diagnosis.Result {
 	envs := env.ForTriage(members)
 	results := make([]diagnosis.Result, len(members))
-	parallel.AllAtOnce(len(members), func(i int) {
-		var err error
-		results[i], err = members[i].Diagnose(ctx, envs[i])
-		env.Gaps.Add("what `fix "+members[i].Name+"` checks", err)
-	})
+	for _, isLast := range []bool{false, true} {
+		parallel.AllAtOnce(len(members), func(i int) {
+			if isLast != (members[i].Triage.Level == diagnosis.LevelSymptoms) {
+				return
+			}
+			var err error
+			results[i], err = members[i].Diagnose(ctx, envs[i])
+			env.Gaps.Add("what "+members[i].Title()+" checks", err)
+		})
+	}
 	return results
 }

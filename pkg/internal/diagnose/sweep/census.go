@@ -1,0 +1,169 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
+)
+
+// lazy is what several checks read, once.
+type lazy struct {
+	pods     memo.Value[*census]
+	fleet    memo.Value[*fleet]
+	services memo.Value[servicesRead]
+	cordons  memo.Value[map[string]time.Time]
+}
+
+var censusScan = &diagnosis.PodScan[*census]{
+	NewVisitor: func(context.Context, *diagnosis.Env, source.Query) *census {
+		return &census{crowds: map[crowdKey]*crowd{}, byOwner: map[string][]*crowd{}, byNamespace: map[string][]*crowd{}, samples: map[sampleKey]*corev1.Pod{}}
+	},
+}
+
+// census is what the sweep keeps of the pods, which are too many to keep whole.
+type census struct {
+	isComplete  bool
+	pods        int
+	crowds      map[crowdKey]*crowd
+	byOwner     map[string][]*crowd
+	byNamespace map[string][]*crowd
+	samples     map[sampleKey]*corev1.Pod
+}
+
+type crowdKey struct{ namespace, owner, labels string }
+
+// crowd is the pods that have the same labels and the same controller, or none.
+type crowd struct {
+	// first is one of them, and owner is the UID of their controller.
+	first  v1.ObjectRef
+	owner  string
+	labels labels.Set
+	ports  []corev1.ContainerPort
+	// ready counts those that take requests, and running those that have started.
+	ready, running int
+	// lastProgress is when one last became ready, or was due to be gone.
+	lastProgress time.Time
+	// nodes are those of the pods that a drain would have to evict.
+	nodes  []string
+	unwell []*unwellPod
+}
+
+// sampleKey is the same for pods of which one can stand for all.
+type sampleKey struct {
+	namespace, owner, name, ignored string
+	stage                           stage
+	message                         string
+}
+
+// Visit implements diagnosis.PodVisitor.
+func (c *census) Visit(pod *corev1.Pod) {
+	c.pods++
+	group := c.crowdOf(pod)
+	if pod.Status.Phase == corev1.PodSucceeded {
+		group.lastProgress = latest(group.lastProgress, endOf(pod))
+		return
+	}
+	if pod.DeletionTimestamp != nil {
+		group.lastProgress = latest(group.lastProgress, pod.DeletionTimestamp.Time)
+	} else if pod.Status.Phase == corev1.PodRunning {
+		group.running++
+		if !slices.Contains(group.nodes, pod.Spec.NodeName) {
+			group.nodes = append(group.nodes, pod.Spec.NodeName)
+		}
+	}
+	if workload.IsReady(pod) && pod.DeletionTimestamp == nil && !workload.IsFinished(pod) {
+		group.ready++
+		group.lastProgress = latest(group.lastProgress, conditionOf(pod, corev1.PodReady).LastTransitionTime.Time)
+		return
+	}
+	if unwell := examine(pod); unwell != nil {
+		unwell.sample = c.sampleFor(pod, group, unwell)
+		group.unwell = append(group.unwell, unwell)
+	}
+}
+
+func (c *census) crowdOf(pod *corev1.Pod) *crowd {
+	key := crowdKey{namespace: pod.Namespace, labels: labels.Set(pod.Labels).String()}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		key.owner = string(owner.UID)
+	}
+	if known := c.crowds[key]; known != nil {
+		return known
+	}
+	group := &crowd{first: source.Pods.Ref(pod), owner: key.owner, labels: pod.Labels, ports: portsOf(&pod.Spec)}
+	c.crowds[key] = group
+	c.byOwner[key.owner] = append(c.byOwner[key.owner], group)
+	c.byNamespace[pod.Namespace] = append(c.byNamespace[pod.Namespace], group)
+	return group
+}
+
+func (c *census) sampleFor(pod *corev1.Pod, group *crowd, unwell *unwellPod) *corev1.Pod {
+	key := sampleKey{namespace: pod.Namespace, owner: group.owner, ignored: pod.Annotations[model.IgnoreAnnotation], stage: unwell.stage}
+	if unwell.stage == unscheduled {
+		key.message = withoutCounts(unwell.message)
+	}
+	// Bare pods that got as far as a Node have nothing in common, and nor have the static pods of one Node.
+	if (group.owner == "" || source.IsMirror(pod)) && unwell.stage > unscheduled {
+		key.name = pod.Name
+	}
+	known := c.samples[key]
+	if known == nil {
+		c.samples[key] = pod
+		return pod
+	}
+	return known
+}
+
+func portsOf(spec *corev1.PodSpec) (ports []corev1.ContainerPort) {
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		ports = append(ports, container.Ports...)
+	}
+	return ports
+}
+
+// selected returns the crowds of a namespace that have these labels.
+func (c *census) selected(namespace string, selector labels.Selector) []*crowd {
+	return lists.Filter(c.byNamespace[namespace], func(group *crowd) bool { return selector.Matches(group.labels) })
+}
+
+// census reads the pods in scope, or those that the named object is about.
+func (s *sweeper) census(ctx context.Context) *census {
+	return s.pods.Get(func() *census {
+		query := s.podQuery()
+		found, finish := censusScan.Start(ctx, s.Env, query)
+		found.isComplete = !s.Gaps.Add(query.String(), finish())
+		if !s.isNamed() || s.isNamedOf(source.Pods) {
+			s.count(source.Pods.String(), found.pods)
+		}
+		return found
+	})
+}
+
+func (s *sweeper) podQuery() source.Query {
+	query := source.Query{Type: source.Pods, Namespace: s.Scope.Namespace}
+	switch {
+	case !s.isNamed(), s.isNamedOf(source.Services): // the pods that it does not select matter too
+	case s.isNamedOf(source.Pods):
+		query.Fields = fields.OneTermEqualSelector("metadata.name", s.named.Ref.Name).String()
+	case s.isNamedOf(source.Nodes):
+		query.Fields = fields.OneTermEqualSelector("spec.nodeName", s.named.Ref.Name).String()
+	default:
+		if selector, selects := workload.SelectorOf(s.named.Object); selects {
+			query.Labels = selector.String()
+		}
+	}
+	return query
+}

@@ -1,0 +1,39 @@
+package sweep
+
+import (
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
+)
+
+const remedyInvestigate = "investigate"
+
+var codes = model.Codes{
+	declare(v1.CodePodsNotCreated, "A workload or a Job has fewer pods than it declares. A quota, Pod Security, a missing ServiceAccount or a webhook may refuse them.", "remove what refuses them"),
+	declare(v1.CodePodsNotScheduled, "Pods have no Node. Pods that wait for a scheduling gate are no problem.", "act on the scheduler's message"),
+	declare(v1.CodePodsNotStarted, "Pods have a Node, and their containers have not started. An init container may still be running.", "read the pod's events"),
+	declare(v1.CodePodsNotReady, "Pods run and are not ready, or an old pod is still being deleted.", "check the readiness probe and the log"),
+	declare(v1.CodeRolloutStalled, "A workload still has pods of an earlier revision, or its controller has not seen its latest spec.", "read its events"),
+	declare(v1.CodePodFailed, "A pod has failed, and has no owner to replace it. After a week this is no problem.", "read its log, and delete it"),
+	declare(v1.CodeJobFailed, "A Job has failed, and no later run of the same task has succeeded. After a week this is no problem.", "read its first error"),
+	declare(v1.CodeCronJobMissed, "A CronJob did not start a run that was due. Where Forbid makes it wait for the run before, this is no problem.", "read its events"),
+	declare(v1.CodeClaimNotBound, "A PersistentVolumeClaim is Pending or Lost. One that waits for its first pod is not reported.", "check its storage class and its events"),
+	declare(v1.CodeVolumeFailed, "A volume has failed, is not deleted after its release, or cannot be resized.", "read its events, and its driver's log"),
+	declare(v1.CodeServiceWithoutEndpoints, "A Service has no ready pod, or none that declares its port. One that selects no pods is no problem, unless some pods seem to be meant or it is exposed outside the cluster.", "compare its selector and ports with the pods"),
+	declare(v1.CodeServiceWithoutAddress, "A Service of type LoadBalancer has no address.", "check the controller for load balancers"),
+	declare(v1.CodeIngressWithoutBackend, "An Ingress names a Service or a port that does not exist, or a Service with no ready pods.", "correct its backend"),
+	declare(v1.CodeIngressWithoutAddress, "An Ingress has no address. That is a problem only if its class does not exist, as not every controller publishes an address.", "check its class"),
+	declare(v1.CodeHPACannotScale, "A HorizontalPodAutoscaler cannot get its metrics or scale its target. One that is only at its maximum is no problem.", "act on its condition"),
+	declare(v1.CodeDrainBlocked, "A PodDisruptionBudget allows no eviction of a pod on a cordoned Node. Without a cordoned Node this is no problem.", "make room in the budget"),
+	declare(v1.CodeNodeUnhealthy, "A Ready Node is under memory, disk or process pressure, or has another condition that reports a fault.", "act on its condition"),
+	declare(v1.CodeNodeCordoned, "This is no problem. The Node takes no new pods.", "uncordon it, if it was forgotten"),
+	declare(v1.CodeResourceNotReady, "A custom resource is not ready by its conditions, its observedGeneration or its phase. A single run that failed, such as a backup or a pipeline, is no problem.", "run `kubectl fix operator`"),
+	declare(v1.CodeAPIServerNotReady, "The API server's /readyz reports a failing check.", "read its checks"),
+	declare(v1.CodeLeaderMissing, "Nobody renews the Lease of the scheduler or of the controller manager.", "check its manifest and its log"),
+}
+
+func declare(name v1.Code, meaning, todo string) model.Code {
+	return model.Code{
+		Name: name, Meaning: meaning, Traits: model.Symptom | model.Unexplained,
+		Remedies: []model.Offer{model.ByHand(remedyInvestigate, todo)},
+	}
+}

@@ -1,0 +1,81 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/declared"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+)
+
+func (s *sweeper) checkNodes(ctx context.Context) {
+	if cordons := s.cordonTimes(ctx); s.isNamed() && len(cordons) > 0 {
+		s.checkBudgets(ctx)
+	}
+}
+
+// cordonTimes judges the Nodes, and says since when each cordoned one has been so.
+func (s *sweeper) cordonTimes(ctx context.Context) map[string]time.Time {
+	return s.cordons.Get(func() map[string]time.Time {
+		cordons := map[string]time.Time{}
+		each(ctx, s, source.Query{Type: source.Nodes}, func(node *corev1.Node) {
+			if node.Spec.Unschedulable {
+				cordons[node.Name] = declared.LastWrite(node, "unschedulable")
+			}
+			if nodes.IsReady(node) { // the diagnosis of nodes has all others
+				s.judgeNode(node, cordons[node.Name])
+			}
+		})
+		return cordons
+	})
+}
+
+func (s *sweeper) judgeNode(node *corev1.Node, cordonedSince time.Time) {
+	if node.Spec.Unschedulable {
+		s.report(&symptom{
+			code: v1.CodeNodeCordoned, severity: v1.SeverityInfo, subject: source.Nodes.Ref(node), object: slim(node), state: "is cordoned",
+			since: cordonedSince, alike: diagnosis.Likeness{Key: "cordon", Words: "are cordoned"},
+		})
+	}
+	found := &symptom{code: v1.CodeNodeUnhealthy, subject: source.Nodes.Ref(node), object: slim(node)}
+	for _, each := range node.Status.Conditions {
+		if !isTrouble(each) {
+			continue
+		}
+		words := string(each.Type) + "=" + string(each.Status)
+		found.evidence = append(found.evidence, quote("condition "+words, each.Message))
+		if found.state != "" {
+			continue
+		}
+		found.state, found.alike = "has "+words, diagnosis.Likeness{Key: words, Words: "have " + words}
+		if !strings.HasSuffix(string(each.Type), "Pressure") { // under pressure, the kubelet evicts at once
+			found.since = each.LastTransitionTime.Time
+		}
+	}
+	if found.state != "" {
+		s.report(found)
+	}
+}
+
+// isTrouble goes by how the kubelet, the node problem detector and the clouds' agents name their conditions.
+func isTrouble(condition corev1.NodeCondition) bool {
+	name := string(condition.Type)
+	endsWith := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+	}
+	switch condition.Status {
+	case corev1.ConditionTrue:
+		return endsWith("Pressure", "Unavailable", "Problem", "Unhealthy", "Deadlock", "ReadonlyFilesystem") || strings.HasPrefix(name, "Frequent")
+	case corev1.ConditionFalse:
+		return endsWith("Ready")
+	default:
+		return false
+	}
+}
