@@ -113,9 +113,12 @@ func definition(kind int) (string, string) {
 }
 
 func thing(i int, metadata string) (string, string) {
-	kind := i / 7 % kinds
+	kind, status := i/7%kinds, ""
+	if kind%4 == 0 { // most types of a real cluster are empty, or keep no status
+		status = `,"status":{"conditions":[{"type":"Ready","status":"True"}]}`
+	}
 	return inNamespace(i, "/apis/"+groupOf(kind)+"/v1", fmt.Sprintf("thing%ds", kind)),
-		fmt.Sprintf(`{"apiVersion":"%s/v1","kind":"Thing%d","metadata":%s,"spec":{%s}}`, groupOf(kind), kind, metadata, twenty(`"key%d":%q`))
+		fmt.Sprintf(`{"apiVersion":"%s/v1","kind":"Thing%d","metadata":%s,"spec":{%s}%s}`, groupOf(kind), kind, metadata, twenty(`"key%d":%q`), status)
 }
 
 func pod(i int) (string, string) {

@@ -66,8 +66,11 @@ func (b *bench) scans(ctx context.Context, api *client, scale int) error {
 		return err
 	}
 	small := b.ownScans(api)
-	if err := b.compareWithTraffic(ctx, slices.Concat(small, others)...); err != nil || scale <= 1 {
+	if err := b.compareWithTraffic(ctx, slices.Concat(small, others)...); err != nil {
 		return err
+	}
+	if scale <= 1 {
+		return b.farAway(ctx, api)
 	}
 	fmt.Fprintf(os.Stderr, "\nGrowing it to %d times the objects.\n", scale)
 	if err := grow(ctx, api, 1, scale); err != nil {
@@ -99,7 +102,8 @@ func (b *bench) ownScans(api *client) []*job {
 	return []*job{
 		{name: "floor", command: []string{os.Args[0], "-floor"}, before: touch},
 		{name: "fix finalizers -A", command: []string{b.plugin, "finalizers", "-A", "--min-age=0", "-o", "json"}, check: finds(stuck, "", false), before: touch},
-		{name: "fix", command: []string{b.plugin, "--min-age=0", "-o", "json"}, check: finds(stuck, "", false), before: touch},
+		// All the pods, which no scheduler takes, are one more cause.
+		{name: "fix", command: []string{b.plugin, "--min-age=0", "-o", "json"}, check: finds(stuck+1, "", false), before: touch},
 	}
 }
 

@@ -28,6 +28,16 @@ const (
 	CodeLeaderMissing           Code = "leader-missing"
 )
 
+// Causes of a crash that the pod's spec or its Node shows.
+const (
+	CodeCrashUnsetVariable Code = "crash-unset-variable"
+	CodeCrashCannotWrite   Code = "crash-cannot-write"
+	CodeCrashCannotListen  Code = "crash-cannot-listen"
+	CodeCrashDependency    Code = "crash-dependency"
+	CodeCrashSandbox       Code = "crash-sandbox"
+	CodeNodeStopsPods      Code = "node-stops-pods"
+)
+
 // Checked counts what was compared with its declared state.
 type Checked struct {
 	// What is a type such as "deployments.apps", "custom resources", "/readyz", "kube-scheduler" or "kube-controller-manager".

@@ -42,6 +42,8 @@ const (
 	// Symptom is an object that is not as it declares. Under a cause it has no
 	// remedy of its own, and as info it is still shown.
 	Symptom
+	// Silences is a Node that reports nothing. What its pods last reported is stale, so each finding about them is its effect.
+	Silences
 )
 
 // Is reports whether the code has any of these traits.

@@ -82,7 +82,7 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 			return result, err
 		}
 	case len(env.ProgramLogs) == 0:
-		result.Findings = inspector.ExplainAll(ctx, source.Query{Namespace: scope.Namespace, Labels: scope.Selector})
+		result = inspector.Result(inspector.ExplainAll(ctx, source.Query{Namespace: scope.Namespace, Labels: scope.Selector}))
 	}
 	if len(result.Findings) == 0 {
 		for _, log := range env.ProgramLogs {
@@ -102,7 +102,7 @@ func target(ctx context.Context, inspector *crash.Inspector, env *diagnosis.Env)
 		}
 		return result, err
 	}
-	result := diagnosis.Result{Findings: inspector.ExplainTarget(ctx, named)}
+	result := inspector.Result(inspector.ExplainTarget(ctx, named))
 	if slices.ContainsFunc(result.Findings, func(finding v1.Finding) bool { return finding.Code == v1.CodeCrashAWSCredentials }) {
 		pods, _ := env.Workloads.PodsOf(ctx, named)
 		for _, pod := range pods {

@@ -36,6 +36,7 @@ var codes = model.Codes{
 			model.ByHand(remedyFollowOwner, "follow the owner's procedure"),
 			model.ByHand(remedyInvestigate, "check the controller manager, if the Node still reads Ready"),
 		},
+		Traits: model.Silences,
 		Breaks: model.Machine,
 	},
 	{

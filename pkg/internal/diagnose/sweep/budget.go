@@ -58,6 +58,7 @@ func (s *sweeper) judgeBudget(ctx context.Context, ref v1.ObjectRef, budget *pol
 	switch {
 	case len(found.affected) > 0:
 		found.state = "blocks the drain of " + text.Names(found.affected)
+		found.steps = []v1.ManualStep{{Text: "Add a replica to the workload that it protects, so that one pod can go. Or agree with its owner to lower the budget."}}
 		if slices.ContainsFunc(found.affected, s.judges) {
 			s.addParts(s.named.Ref, ref)
 		}

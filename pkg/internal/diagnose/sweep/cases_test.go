@@ -10,8 +10,8 @@ import (
 )
 
 func TestCases(t *testing.T) {
-	whole := triage.Of(all.Definitions)
+	whole := triage.OfObject(all.Definitions)
 	whole.Codes = sweep.Definition.Codes
-	whole.Borrowed = append(whole.Borrowed, triage.OfObject(all.Definitions).Borrowed...)
+	whole.Borrowed = append(whole.Borrowed, triage.Of(all.Definitions).Borrowed...)
 	casetest.Run(t, whole)
 }

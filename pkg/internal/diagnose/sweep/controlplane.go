@@ -96,7 +96,7 @@ func (s *sweeper) checkLeader(ctx context.Context, name string) {
 	found := &symptom{
 		code: v1.CodeLeaderMissing, severity: v1.SeverityCritical, isFoundation: true, subject: source.Leases.Ref(lease), object: slim(lease),
 		headline: "no " + name + " is running", reason: leaders[name], since: last,
-		evidence: []string{"the Lease " + name + " in kube-system is no longer renewed; its last holder was " + text.Clip(ptr.Deref(lease.Spec.HolderIdentity, ""))},
+		evidence: []string{text.Place(leaseOf(name)) + " was last renewed " + text.Age(s.Source.Now(), last) + " ago"},
 		steps: []v1.ManualStep{{
 			Text: "On a control-plane host, check /etc/kubernetes/manifests/" + name + ".yaml and that container's log. On a managed cluster, tell its provider.",
 		}},

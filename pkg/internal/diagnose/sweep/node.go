@@ -42,6 +42,7 @@ func (s *sweeper) judgeNode(node *corev1.Node, cordonedSince time.Time) {
 		s.report(&symptom{
 			code: v1.CodeNodeCordoned, severity: v1.SeverityInfo, subject: source.Nodes.Ref(node), object: slim(node), state: "is cordoned",
 			since: cordonedSince, alike: diagnosis.Likeness{Key: "cordon", Words: "are cordoned"},
+			steps: []v1.ManualStep{{Text: "If it was forgotten, let it take pods again.", Command: s.Commands.On("uncordon", source.Nodes.Ref(node))}},
 		})
 	}
 	found := &symptom{code: v1.CodeNodeUnhealthy, subject: source.Nodes.Ref(node), object: slim(node)}

@@ -219,6 +219,11 @@ func (f *symptom) blame(pods []*unwellPod) {
 	}
 	f.reason = text.Name(shown.ref) + " " + stageWords[shown.stage]
 	f.evidence = append(f.evidence, quote(text.Name(shown.ref), shown.message))
+	for _, other := range lists.Distinct(pods, func(pod *unwellPod) stage { return pod.stage }) {
+		if other.stage != shown.stage {
+			f.evidence = append(f.evidence, quote(text.Name(other.ref), other.message))
+		}
+	}
 	switch oldest.stage {
 	case gated:
 		f.severity = v1.SeverityInfo

@@ -170,6 +170,7 @@ func explainEmptySelection(found *symptom, service *corev1.Service, siblings []*
 		mayBeMeant := !isHeadless && len(service.OwnerReferences) == 0 && resembles(service.Spec.Selector, group.labels) && !isServed(group)
 		if group.running+len(group.unwell) > 0 && (isItsOwn || mayBeMeant) {
 			found.severity = v1.SeverityCritical
+			found.steps = []v1.ManualStep{{Text: "If those pods are meant, change the Service's spec.selector to their labels."}}
 			found.evidence = append(found.evidence, text.Name(group.first)+" has the labels "+group.labels.String())
 			return
 		}

@@ -102,7 +102,7 @@ func (s *sweeper) noteYoung(settled []*symptom) {
 		}
 	}
 	if len(young) > 0 {
-		s.note("Still starting or changing, and not judged: %s. To judge them now, add --min-age 0.", text.Some(lists.Unique(young)))
+		s.unseen("what is still starting or changing (--min-age 0): " + text.Some(lists.Unique(young)))
 	}
 }
 
@@ -144,15 +144,23 @@ func (f *symptom) leads() []v1.ObjectRef {
 	return leads
 }
 
+// progressCodes are those whose time is one of progress. That of the others is only their last edit.
+var progressCodes = []v1.Code{
+	v1.CodePodsNotCreated, v1.CodePodsNotScheduled, v1.CodePodsNotStarted, v1.CodePodsNotReady,
+	v1.CodeRolloutStalled, v1.CodeClaimNotBound, v1.CodeResourceNotReady,
+}
+
 func (s *sweeper) finding(found *symptom) v1.Finding {
 	words := found.title()
 	if found.reason != "" {
 		words += ": " + found.reason
 	}
 	evidence := found.evidence
-	if now := s.Source.Now(); found.since.After(now) {
+	switch now := s.Source.Now(); {
+	case found.since.IsZero() || !slices.Contains(progressCodes, found.code):
+	case found.since.After(now):
 		evidence = append(evidence, "it may only be starting or stopping: its spec allows that "+text.Age(found.since, now)+" more")
-	} else if !found.since.IsZero() && found.severity != v1.SeverityInfo {
+	default:
 		evidence = append(evidence, "it has made no progress for "+text.Age(now, found.since))
 	}
 	steps := found.steps

@@ -42,6 +42,10 @@ func (s Summary) Excerpt() string {
 			}
 			fmt.Fprintf(&excerpt, "%s%d lines%s]\n", omissionOpening, skipped, sort)
 		}
+		if len(bare([]byte(line.Text))) < len(line.Text) {
+			// A tab after the program's own time became a space, and would now read as the kubelet's prefix.
+			line.Text = strings.Replace(line.Text, " ", "\t", 1)
+		}
 		excerpt.WriteString(line.Text + "\n")
 		previous = line.Number
 	}

@@ -23,6 +23,11 @@ const (
 	Architecture  Kind = "architecture"
 	Command       Kind = "command"
 	OldAuthorizer Kind = "old-authorizer"
+	// These four are an ordinary program's, and are checked against its pod's spec.
+	Variable   Kind = "variable"
+	File       Kind = "file"
+	Port       Kind = "port"
+	Dependency Kind = "dependency"
 	// Known errors have a meaning and advice, and nothing in the cluster to check them against.
 	Known Kind = "known"
 	// Consequence errors follow from an earlier one.

@@ -2,13 +2,17 @@
 #
 #   kind     what is suspected, with the values that the pattern names:
 #              api-failing     group, version
-#              api-missing     kind, version, and group where the line has it
+#              api-missing     version, and of kind, resource and group what the line has
 #              denied          user, verb, resource, group, namespace, name
 #              aws             action and role, for the name `permission`
 #              architecture
 #              command         program, or flag
 #              old-authorizer  a server that sends v1beta1 access reviews
 #              known           nothing to check: the meaning and the advice are shown
+#              variable        variable, which the program says is not set
+#              file            a path in the line cannot be written; named read-only, denied or full
+#              port            a port in the line cannot be bound; named in-use or denied
+#              dependency      host, and port where the line has it; named unresolved or refused
 #              consequence     an error that follows from an earlier one
 #              banner          version
 #   name     tells rows of one kind apart
@@ -27,6 +31,11 @@
   pattern: 'url=\S*/apis/(?P<group>[a-z0-9.-]+)/(?P<version>v\w+)'
   example: "ClientResponseError: 503, message='Service Unavailable', url='https://127.0.0.1:1/apis/metrics.k8s.io/v1beta1'"
   source: aio-libs/aiohttp aiohttp/client_exceptions.py
+- kind: api-missing
+  needle: complete list of server APIs
+  pattern: 'server APIs: (?P<group>[a-z0-9.-]+)/(?P<version>v\w+): the server could not find the requested resource'
+  example: 'unable to retrieve the complete list of server APIs: example.com/v1: the server could not find the requested resource'
+  source: kubernetes-sigs/controller-runtime pkg/client/apiutil/restmapper.go
 - kind: api-failing
   needle: complete list of server APIs
   pattern: 'server APIs: (?P<group>[a-z0-9.-]+)/(?P<version>v\w+): '
@@ -38,6 +47,11 @@
   pattern: '[Ff]ailed to list \*(?P<version>v\d\w*)\.(?P<kind>\w+): the server could not find the requested resource(?: \(get [a-z0-9]+\.(?P<group>[a-z0-9.-]+)\))?'
   example: 'Failed to watch *v1.CSIStorageCapacity: failed to list *v1.CSIStorageCapacity: the server could not find the requested resource'
   source: kubernetes/client-go tools/cache/reflector.go
+- kind: api-missing
+  needle: could not find the requested resource
+  pattern: '[Ff]ailed to list (?P<group>[a-z0-9.-]+)/(?P<version>v\w+), (?:Resource=(?P<resource>[a-z0-9]+)|Kind=(?P<kind>\w+)): the server could not find'
+  example: 'failed to list example.com/v1, Resource=widgets: the server could not find the requested resource'
+  source: kubernetes/client-go dynamic/dynamicinformer/informer.go
 - kind: api-missing
   needle: no matches for kind
   pattern: 'no matches for kind "(?P<kind>\w+)" in version "(?:(?P<group>[a-z0-9.-]+)/)?(?P<version>v\w+)"'
@@ -80,6 +94,12 @@
   needle: 'EC2 Instance Types: UnauthorizedOperation'
   meaning: its AWS identity lacks ec2:DescribeInstanceTypes
   example: 'Failed to generate AWS EC2 Instance Types: UnauthorizedOperation'
+  source: kubernetes/autoscaler cluster-autoscaler/cloudprovider/aws
+- kind: aws
+  name: invalid-key
+  needle: The security token included in the request is invalid
+  meaning: AWS does not know its access key, which may have been deleted or mistyped
+  example: 'InvalidClientTokenId: The security token included in the request is invalid.'
   source: kubernetes/autoscaler cluster-autoscaler/cloudprovider/aws
 - kind: aws
   name: no-credentials
@@ -190,6 +210,245 @@
   advice: Give it the front proxy's authority with --requestheader-client-ca-file.
   example: 'Unable to authenticate the request due to an error: x509: certificate signed by unknown authority'
   source: kubernetes-sigs/metrics-server KNOWN_ISSUES.md
+- kind: known
+  name: aws-network
+  needle: 'StatusCode: 0, RequestID: , request send failed'
+  meaning: it cannot reach AWS, which is a fault of the network and not of IAM
+  advice: Check its DNS, and its route to the address in the log.
+  example: 'operation error STS: GetCallerIdentity, https response error StatusCode: 0, RequestID: , request send failed'
+  source: aws/smithy-go transport/http/client.go
+- kind: known
+  name: instance-metadata
+  needle: 'operation error ec2imds: '
+  pattern: 'ec2imds: GetMetadata, .*(deadline exceeded|request send failed|exceeded maximum number)'
+  meaning: it cannot reach the instance metadata service, as happens to pods where the hop limit is 1
+  advice: Give it its region and its VPC in its flags, or raise the nodes' HttpPutResponseHopLimit to 2.
+  example: 'get mac metadata: operation error ec2imds: GetMetadata, canceled, context deadline exceeded'
+  source: kubernetes-sigs/aws-load-balancer-controller docs/deploy/installation.md
+- kind: known
+  name: instance-metadata
+  needle: all specified --metadata-sources
+  meaning: it gets its instance's data neither from the instance metadata service nor from its Node
+  advice: Raise the nodes' HttpPutResponseHopLimit to 2, or give the Nodes a providerID and their topology labels.
+  example: "all specified --metadata-sources '[imds kubernetes]' are unavailable"
+  source: kubernetes-sigs/aws-ebs-csi-driver pkg/cloud/metadata/metadata.go
+- kind: known
+  name: cluster-name
+  needle: ubernetes cluster name must be specified
+  meaning: it has not been told its cluster's name
+  advice: Add --cluster-name to its args. In its Helm chart that is clusterName.
+  example: kubernetes cluster name must be specified
+  source: kubernetes-sigs/aws-load-balancer-controller pkg/config/controller_config.go
+- kind: known
+  name: etcd-wiped
+  needle: has already been bootstrapped
+  meaning: this etcd member has come back without its data
+  advice: Remove the member with `kubectl fix etcd-member`, and add it anew. With kubeadm, that is a reset and a join of its host.
+  example: '"msg":"discovery failed","error":"member de9abb42bda28081 has already been bootstrapped"'
+  source: etcd-io/etcd server/etcdserver/bootstrap.go
+- kind: known
+  name: etcd-wiped
+  needle: Was the raft log corrupted, truncated, or lost?
+  meaning: this etcd member has come back without its data
+  advice: Remove the member with `kubectl fix etcd-member`, and add it anew. With kubeadm, that is a reset and a join of its host.
+  example: 'panic: tocommit(21) is out of range [lastIndex(0)]. Was the raft log corrupted, truncated, or lost?'
+  source: etcd-io/raft log.go
+- kind: known
+  name: dns-loop
+  needle: 'plugin/loop: Loop '
+  meaning: CoreDNS forwards queries to itself
+  advice: Set the kubelet's resolvConf to a file with the real name servers, such as /run/systemd/resolve/resolv.conf, or name them in the Corefile's forward.
+  example: '[FATAL] plugin/loop: Loop (127.0.0.1:55953 -> :53) detected for zone "."'
+  source: coredns/coredns plugin/loop/README.md
+- kind: known
+  name: dns-upstream
+  needle: 'plugin/forward: no nameservers found'
+  meaning: its node's resolv.conf names no name server for CoreDNS to forward to
+  advice: Add a nameserver to the file that the kubelet's resolvConf names, or name one in the Corefile's forward.
+  example: 'plugin/forward: no nameservers found'
+  source: coredns/coredns plugin/forward
+- kind: known
+  name: corefile
+  needle: Error during parsing
+  pattern: 'Corefile:\d+ - Error during parsing'
+  meaning: its Corefile does not parse
+  advice: Correct the line that the log names, in the ConfigMap that holds the Corefile. An upgrade may have removed that plugin.
+  example: "/etc/coredns/Corefile:9 - Error during parsing: Unknown directive 'proxy'"
+  source: coredns/caddy caddyfile/dispenser.go
+- kind: known
+  name: conntrack
+  needle: 'nf_conntrack_max: permission denied'
+  meaning: kube-proxy may not resize the connection table, as on a node that is itself a container
+  advice: Set conntrack.maxPerCore to 0 in kube-proxy's configuration.
+  example: 'open /proc/sys/net/netfilter/nf_conntrack_max: permission denied'
+  source: kubernetes/kubernetes cmd/kube-proxy/app
+- kind: known
+  name: open-files
+  needle: too many open files
+  meaning: it has run out of file descriptors, or its node of inotify instances
+  advice: On its node, compare fs.inotify.max_user_instances with the number of pods. If that is high enough, the program leaks files.
+  example: '"command failed" err="failed complete: too many open files"'
+  source: kubernetes-sigs/kind site/content/docs/user/known-issues.md
+- kind: known
+  name: pod-cidr
+  needle: pod cidr not assigned
+  meaning: its Node has no podCIDR
+  advice: Run the controller manager with --allocate-node-cidrs=true and --cluster-cidr. With kubeadm, that is --pod-network-cidr.
+  example: 'Error registering network: failed to acquire lease: node "one" pod cidr not assigned'
+  source: flannel-io/flannel Documentation/troubleshooting.md
+- kind: known
+  name: flannel-network
+  needle: specified in the flannel net config doesn't contain
+  meaning: flannel's network is not the cluster's pod network
+  advice: Set Network in net-conf.json, in flannel's ConfigMap, to the cluster's pod CIDR.
+  example: subnet "10.244.0.0/16" specified in the flannel net config doesn't contain "192.168.0.0/24" PodCIDR of the "one" node
+  source: flannel-io/flannel pkg/subnet/kube/kube.go
+- kind: known
+  name: br-netfilter
+  needle: Failed to check br_netfilter
+  meaning: its node has not loaded the kernel module br_netfilter
+  advice: Run `modprobe br_netfilter` on the node, and add the module to /etc/modules-load.d.
+  example: 'Failed to check br_netfilter: stat /proc/sys/net/bridge/bridge-nf-call-iptables: no such file or directory'
+  source: flannel-io/flannel main.go
+- kind: known
+  name: calico-address
+  needle: Unable to auto-detect an IPv4 address
+  meaning: Calico finds no address on the interface that it is told to use
+  advice: Set IP_AUTODETECTION_METHOD to an interface that every node has, or to kubernetes-internal-ip.
+  example: 'Unable to auto-detect an IPv4 address using interface regexes [eth0]: no valid host interfaces found'
+  source: projectcalico/calico node/pkg/lifecycle/startup
+- kind: known
+  name: calico-conflict
+  needle: is already using the IPv4 address
+  meaning: Calico has the same address for two nodes
+  advice: If the other node is gone, delete its Node. Otherwise set IP_AUTODETECTION_METHOD to an interface whose address differs on each node.
+  example: "Calico node 'one' is already using the IPv4 address 192.0.2.1."
+  source: projectcalico/calico node/pkg/lifecycle/startup
+- kind: known
+  name: cilium-device
+  needle: unable to determine direct routing device
+  meaning: Cilium cannot tell which network device to use
+  advice: Name the node's devices in Cilium's setting devices, or the one that has the node's address in direct-routing-device.
+  example: 'failed to detect devices: unable to determine direct routing device. Use --direct-routing-device to specify it'
+  source: cilium/cilium pkg/datapath/linux
+- kind: known
+  name: csi-socket
+  needle: Still connecting
+  pattern: 'unix://\S*csi\S*'
+  meaning: this CSI sidecar cannot reach its driver
+  advice: Repair the driver's container in the same pod first. If that runs, give both the same socket path.
+  example: 'Still connecting to unix:///csi/csi.sock'
+  source: kubernetes-csi/csi-lib-utils connection/connection.go
+
+- kind: variable
+  needle: 'nvironment variable'
+  pattern: 'nvironment variables?:? [''"`]?(?P<variable>[A-Z][A-Z0-9_]+)[''"`]? (?:is |was )?(?:not set|unset|missing|required|not defined|undefined|empty|must be|not found)'
+  example: 'error: environment variable DATABASE_URL is not set'
+  source: a wording that many programs share
+- kind: variable
+  needle: 'nvironment variable'
+  pattern: '(?i:missing|required|unset|undefined)(?: required)? [Ee]nvironment variables?:? [''"`]?(?P<variable>[A-Z][A-Z0-9_]+)'
+  example: 'Error: Missing required environment variable: API_URL'
+  source: a wording that many programs share
+- kind: variable
+  needle: ' set'
+  pattern: '\b(?P<variable>[A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Z]{4,})[''"`]?:? (?:env(?:ironment)? var(?:iable)? )?(?:is not|not|must be|parameter (?:null or )?not) set'
+  example: '/start.sh: line 3: DB_HOST: parameter not set'
+  source: mirror/busybox shell/ash.c
+- kind: variable
+  needle: ' is required'
+  pattern: '\b(?P<variable>[A-Z][A-Z0-9]*_[A-Z0-9_]+)[''"`]? (?:env(?:ironment)? var(?:iable)? )?is required'
+  example: 'fatal: DATABASE_URL is required'
+  source: a wording that many programs share
+- kind: variable
+  needle: ': unbound variable'
+  pattern: '(?P<variable>[A-Z][A-Z0-9_]+): unbound variable'
+  example: '/start.sh: line 3: DB_HOST: unbound variable'
+  source: bminor/bash error.c
+- kind: variable
+  needle: 'KeyError: '
+  pattern: 'KeyError: ''(?P<variable>[A-Z][A-Z0-9]*_[A-Z0-9_]+)'''
+  example: "KeyError: 'DATABASE_URL'"
+  source: python/cpython Lib/os.py
+
+- kind: file
+  name: read-only
+  needle: 'ead-only file system'
+  example: 'open /var/run/app.pid: read-only file system'
+  source: golang/go src/syscall/zerrors_linux_amd64.go
+- kind: file
+  name: denied
+  needle: 'ermission denied'
+  pattern: '(?i)(?:open|mkdir|create|touch|chown|chmod|write|Errno 13|EACCES|FileNotFound)\b.*/'
+  example: 'mkdir() "/var/cache/nginx/client_temp" failed (13: Permission denied)'
+  source: nginx/nginx src/core/ngx_file.c
+- kind: file
+  name: full
+  needle: 'o space left on device'
+  example: 'write /data/wal/0001: no space left on device'
+  source: golang/go src/syscall/zerrors_linux_amd64.go
+
+- kind: port
+  name: in-use
+  needle: 'already in use'
+  pattern: '(?i)(?:address|port \d+ (?:is|was)) already in use'
+  example: 'listen tcp :8080: bind: address already in use'
+  source: golang/go src/syscall/zerrors_linux_amd64.go
+- kind: port
+  name: denied
+  needle: 'ermission denied'
+  pattern: '(?i)\b(?:bind|listen)\b'
+  example: 'bind() to 0.0.0.0:80 failed (13: Permission denied)'
+  source: nginx/nginx src/core/ngx_connection.c
+
+- kind: dependency
+  name: unresolved
+  needle: 'lookup '
+  pattern: 'lookup (?P<host>[a-zA-Z0-9.-]+)(?: on \S+)?: (?:no such host|.*(?:i/o timeout|server misbehaving|connection refused))'
+  example: 'dial tcp: lookup db on 10.96.0.10:53: no such host'
+  source: golang/go src/net/net.go
+- kind: dependency
+  name: unresolved
+  needle: 'getaddrinfo E'
+  pattern: 'getaddrinfo (?:ENOTFOUND|EAI_AGAIN) (?P<host>[a-zA-Z0-9.-]+)'
+  example: 'Error: getaddrinfo ENOTFOUND redis'
+  source: nodejs/node lib/internal/errors.js
+- kind: dependency
+  name: unresolved
+  needle: 'UnknownHostException: '
+  pattern: 'UnknownHostException: (?P<host>[a-z0-9.-]+)'
+  example: 'Caused by: java.net.UnknownHostException: db'
+  source: openjdk/jdk src/java.base/share/classes/java/net/InetAddress.java
+- kind: dependency
+  name: unresolved
+  needle: ' host'
+  pattern: '(?:could not translate host name|host not found in upstream|Could not resolve host:) "?(?P<host>[a-zA-Z0-9.-]+)'
+  example: 'could not translate host name "db" to address: Name or service not known'
+  source: postgres/postgres src/interfaces/libpq/fe-connect.c
+- kind: dependency
+  name: unresolved
+  needle: "bad address '"
+  pattern: "bad address '(?P<host>[a-zA-Z0-9.-]+)"
+  example: "nc: bad address 'db'"
+  source: mirror/busybox libbb/xconnect.c
+- kind: dependency
+  name: refused
+  needle: 'dial tcp '
+  pattern: 'dial tcp (?P<host>[a-zA-Z0-9.-]+|\[::1\]):(?P<port>\d+): (?:connect: (?:connection refused|no route to host)|i/o timeout)'
+  example: 'dial tcp 10.96.4.7:5432: connect: connection refused'
+  source: golang/go src/net/net.go
+- kind: dependency
+  name: refused
+  needle: 'connect E'
+  pattern: 'connect (?:ECONNREFUSED|ETIMEDOUT) (?P<host>[0-9.]+|::1):(?P<port>\d+)'
+  example: 'Error: connect ECONNREFUSED 127.0.0.1:6379'
+  source: nodejs/node lib/internal/errors.js
+- kind: dependency
+  name: refused
+  needle: 'onnection refused'
+  pattern: '(?:server at "|connecting to |remote host \(|Connection refused: )(?P<host>[a-zA-Z0-9][a-zA-Z0-9.-]*)(?:.*?(?:port |:)(?P<port>\d+)\b)?'
+  example: 'connection to server at "db" (10.96.4.7), port 5432 failed: Connection refused'
+  source: postgres/postgres src/interfaces/libpq/fe-connect.c
 
 - kind: consequence
   needle: ' to sync'

@@ -1,6 +1,7 @@
 package crash
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,7 +46,14 @@ func (a *analysis) failingAPI(ctx context.Context, group, version string) (verdi
 // missingAPI tells a client that is too new from one that is too old, and both from a missing CRD.
 func (a *analysis) missingAPI(ctx context.Context, clue logscan.Clue) (verdict, bool) {
 	kind, version, group := clue.Values["kind"], clue.Values["version"], clue.Values["group"]
+	resource := clue.Values["resource"]
 	wanted := kind + " " + version
+	if kind == "" {
+		wanted = cmp.Or(resource, "the API") + " " + group + "/" + version
+	}
+	isWanted := func(served source.Served) bool {
+		return (kind == "" || kind == served.Kind) && (resource == "" || resource == served.Resource) && (group == "" || group == served.Group)
+	}
 	lifetime, isBuiltIn := addon.LifetimeOf(kind, version)
 	isBuiltIn = isBuiltIn && !(source.Type{GroupVersionResource: schema.GroupVersionResource{Group: group}}).IsAddOn()
 	types, err := a.Source.Types(ctx)
@@ -54,7 +62,7 @@ func (a *analysis) missingAPI(ctx context.Context, clue logscan.Clue) (verdict, 
 	}
 	var others []string
 	for _, served := range types.Served {
-		if served.Kind == kind && (group == "" || group == served.Group) {
+		if isWanted(served) {
 			if slices.Contains(served.Versions, version) {
 				return a.doubt("the cluster serves %s now, so its next start may work", wanted)
 			}
@@ -70,7 +78,7 @@ func (a *analysis) missingAPI(ctx context.Context, clue logscan.Clue) (verdict, 
 	why := verdict{code: v1.CodeCrashMissingAPI, confidence: v1.Proven, clause: "it needs " + wanted + ", whose CRD is not installed"}
 	advice := "Install the CRDs that come with this version of it. Helm does not upgrade those in a chart's crds folder."
 	if len(others) > 0 {
-		why.clause = fmt.Sprintf("it needs %s, and the cluster serves only %s", wanted, text.All(others))
+		why.clause = fmt.Sprintf("it needs %s, and the cluster serves only %s", wanted, text.All(lists.Unique(others)))
 	}
 	if err != nil {
 		why.confidence, why.clause = v1.Possible, "it needs "+wanted+", which its cluster does not serve"

@@ -8,13 +8,15 @@ import (
 
 // The remedies.
 const (
-	remedyRaiseLimit     = "raise-limit"
-	remedyAdjustProbe    = "adjust-probe"
-	remedySupplyConfig   = "supply-config"
-	remedyCorrectCommand = "correct-command"
-	remedyChangeImage    = "change-image"
-	remedyInstallAPI     = "install-api"
-	remedyCheckIRSA      = "check-irsa"
+	remedyRaiseLimit        = "raise-limit"
+	remedyAdjustProbe       = "adjust-probe"
+	remedySupplyConfig      = "supply-config"
+	remedyCorrectCommand    = "correct-command"
+	remedyChangeImage       = "change-image"
+	remedyInstallAPI        = "install-api"
+	remedyCheckIRSA         = "check-irsa"
+	remedyCorrectSpec       = "correct-spec"
+	remedyRestoreDependency = "restore-dependency"
 	// RemedyInvestigate is the remedy of whatever has no known one.
 	RemedyInvestigate = "investigate"
 )
@@ -95,6 +97,42 @@ var Codes = model.Codes{
 		Meaning:  "The container's image cannot be pulled.",
 		Remedies: []model.Offer{model.ByHand(remedyChangeImage, "correct the image or its pull secret")},
 		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashUnsetVariable,
+		Meaning:  "The program needs an environment variable that its container does not set.",
+		Remedies: []model.Offer{model.ByHand(remedyCorrectSpec, "set the variable")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashCannotWrite,
+		Meaning:  "The program cannot write a file. The root file system or the volume is read-only, full, or belongs to another user.",
+		Remedies: []model.Offer{model.ByHand(remedyCorrectSpec, "give it a volume that it can write")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashCannotListen,
+		Meaning:  "The program cannot listen on its port. Something else has it, or the port needs a privilege.",
+		Remedies: []model.Offer{model.ByHand(remedyCorrectSpec, "use another port")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashDependency,
+		Meaning:  "The program cannot resolve or reach a server that it needs.",
+		Remedies: []model.Offer{model.ByHand(remedyRestoreDependency, "repair that server, or correct its address")},
+		Breaks:   model.Running,
+	},
+	{
+		Name:     v1.CodeCrashSandbox,
+		Meaning:  "The pod's sandbox cannot be created, or keeps being stopped. That is the work of its Node's runtime and network plugin.",
+		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "check that Node")},
+		Breaks:   model.Running,
+		RestsOn:  []model.Need{model.Machine},
+	},
+	{
+		Name:     v1.CodeNodeStopsPods,
+		Meaning:  "The sandboxes of unrelated pods fail on one Node, so the fault is the Node's.",
+		Remedies: []model.Offer{model.ByHand(RemedyInvestigate, "check its runtime and its network plugin")},
 	},
 	{
 		Name:     v1.CodeCrashKnownError,

@@ -53,6 +53,8 @@ func (c Container) symptom() string {
 	switch end := workload.LastEnd(c.status); {
 	case c.pod.Status.Phase == corev1.PodFailed:
 		return "has failed"
+	case end != nil && c.status.RestartCount == 0 && c.waiting().Reason != "CrashLoopBackOff":
+		return "has stopped"
 	case end != nil && (c.status.State.Running == nil || workload.IsLooping(c.status, c.status.State.Running.StartedAt.Time)):
 		return "is crash-looping"
 	case c.status.State.Running != nil:

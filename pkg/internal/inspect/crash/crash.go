@@ -7,6 +7,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
@@ -31,12 +33,15 @@ type Inspector struct {
 	DoubtsFirstRestarts bool
 
 	failing memo.Map[string, aggregated.Survey]
+
+	mutex     sync.Mutex
+	relations map[string]diagnosis.Relation
 }
 
 // NewInspector returns an inspector that has read nothing yet. If the
 // environment has program logs, it reads those in place of the containers' own.
 func NewInspector(env *diagnosis.Env) *Inspector {
-	return &Inspector{Env: env, APIs: aggregated.NewInspector(env)}
+	return &Inspector{Env: env, APIs: aggregated.NewInspector(env), relations: map[string]diagnosis.Relation{}}
 }
 
 // verdict is the cause of one container's failure.
@@ -49,6 +54,9 @@ type verdict struct {
 	remedy   v1.Remedy
 	// cause is a deeper finding, which has the remedies.
 	cause *v1.Finding
+	// restsOn are the objects whose failure would explain it. alike, if set, is what it shares with other workloads.
+	restsOn []v1.ObjectRef
+	alike   diagnosis.Likeness
 }
 
 // analysis is the examination of one container, or of a log alone, where pod is nil.
@@ -68,15 +76,47 @@ func (i *Inspector) Explain(ctx context.Context, containers []Container) []v1.Fi
 		all[k] = &analysis{Inspector: i, Container: containers[k], owner: i.Workloads.Top(ctx, containers[k].pod)}
 	})
 	// Replicas that fail in the same way need only one reading of a log.
-	groups := lists.Group(all, func(a *analysis) string { return a.owner.Ref.UID + a.failureKey() })
+	groups := lists.Group(all, func(a *analysis) string { return a.ownerKey() + a.failureKey() })
 	found := make([][]v1.Finding, len(groups))
 	parallel.Each(len(groups), func(k int) {
 		first := slices.MaxFunc(groups[k], func(a, b *analysis) int { return cmp.Compare(a.status.RestartCount, b.status.RestartCount) })
+		if source.IsMirror(first.pod) { // its pod is the subject, which must be the same in each run
+			first = groups[k][0]
+		}
 		if why, isFailure := first.examine(ctx); isFailure {
 			found[k] = first.findings(why, lists.Map(groups[k], func(a *analysis) v1.ObjectRef { return source.Pods.Ref(a.pod) }))
 		}
 	})
-	return merge(slices.Concat(found...))
+	return merge(blameNodes(slices.Concat(found...), all))
+}
+
+// ownerKey is the same for the copies of a static pod on several hosts.
+func (a *analysis) ownerKey() string {
+	if source.IsMirror(a.pod) {
+		return a.pod.Namespace + "/" + strings.TrimSuffix(a.pod.Name, a.pod.Spec.NodeName)
+	}
+	return a.owner.Ref.UID
+}
+
+// Result adds to the inspector's findings what triage needs to join them.
+func (i *Inspector) Result(findings []v1.Finding) diagnosis.Result {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	result := diagnosis.Result{Findings: findings, Relations: i.relations}
+	for _, finding := range findings {
+		result.Leads = slices.Concat(result.Leads, slices.Concat(i.relations[finding.ID].RestsOn...))
+	}
+	return result
+}
+
+func (i *Inspector) relate(id string, why verdict) {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	if _, isKnown := i.relations[id]; isKnown { // two failures of one container share no one explanation
+		i.relations[id] = diagnosis.Relation{}
+		return
+	}
+	i.relations[id] = diagnosis.Relation{RestsOn: [][]v1.ObjectRef{why.restsOn}, Alike: why.alike}
 }
 
 // ExplainLog diagnoses a log without its pod.
@@ -102,6 +142,7 @@ func (a *analysis) findings(why verdict, pods []v1.ObjectRef) []v1.Finding {
 		finding.Evidence = append([]string{a.describeState()}, finding.Evidence...)
 	}
 	finding.Chain = []v1.Link{symptom, {Text: why.clause}}
+	a.relate(finding.ID, why)
 	if why.cause == nil {
 		finding.Remedies = []v1.Remedy{why.remedy}
 		return []v1.Finding{finding}

@@ -3,6 +3,7 @@ package crash
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/addon"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
@@ -83,9 +85,14 @@ func (a *analysis) warnings(ctx context.Context) []*corev1.Event {
 	})
 }
 
+var digits = regexp.MustCompile(`\d+`)
+
 func (a *analysis) unexplained(ctx context.Context) verdict {
 	why := verdict{code: v1.CodeCrashUnexplained, confidence: v1.Possible, clause: "nothing that the plugin knows explains it"}
 	why.evidence = slices.Concat(lists.Map(a.log.Telling(), logscan.Line.String), a.doubts)
+	if a.log.FirstError.Number > 0 {
+		why.alike = diagnosis.Likeness{Key: digits.ReplaceAllString(a.log.FirstError.Text, ""), Words: "fail with the same error, so look at what they share"}
+	}
 	step := v1.ManualStep{Text: "Read the log around those lines."}
 	if a.pod != nil {
 		if warnings := a.warnings(ctx); len(warnings) > 0 {

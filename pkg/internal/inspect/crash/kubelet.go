@@ -45,6 +45,9 @@ func (a *analysis) fromKubelet(ctx context.Context) (verdict, bool) {
 			return why, true
 		}
 	}
+	if why, isFound := a.sandbox(ctx); isFound {
+		return why, true
+	}
 	longest := slices.MaxFunc(messages, func(x, y string) int { return cmp.Compare(len(x), len(y)) })
 	said := []string{"the kubelet says: " + text.Clip(longest)}
 	switch {
@@ -120,7 +123,7 @@ func (a *analysis) missingConfig(ctx context.Context, kind, name, key string) ve
 
 func (a *analysis) badCommand(clause string, confidence v1.Confidence) verdict {
 	return verdict{code: v1.CodeCrashBadCommand, confidence: confidence, clause: clause,
-		remedy: a.edit(remedyCorrectCommand, "correct its command", "Make its command and args fit what the image holds.")}
+		remedy: a.edit(remedyCorrectCommand, "correct its command", "Set its command and args to a program that the image has.")}
 }
 
 func (a *analysis) architecture(ctx context.Context) verdict {
@@ -206,9 +209,19 @@ func (a *analysis) fromExitCode(ctx context.Context) (verdict, bool) {
 	return why, true
 }
 
+// manifestOf knows the path of kubeadm's static pods.
+func manifestOf(pod *corev1.Pod) string {
+	if component := pod.Labels["component"]; component != "" && pod.Labels["tier"] == "control-plane" {
+		return "/etc/kubernetes/manifests/" + component + ".yaml"
+	}
+	return "its manifest, in the kubelet's staticPodPath"
+}
+
 // atSource says where to make a change that a manager would revert.
 func (a *analysis) atSource(remedy v1.Remedy) v1.Remedy {
-	if a.owner.Meta != nil {
+	if a.pod != nil && source.IsMirror(a.pod) {
+		remedy.Manual[0].Text += " It is a static pod, so make the change in " + manifestOf(a.pod) + ", on each host where it fails."
+	} else if a.owner.Meta != nil {
 		if manager := managedby.Of(a.owner.Meta); manager != "" {
 			remedy.Manual[0].Text += " It is managed by " + manager + ", so make the change there."
 		}

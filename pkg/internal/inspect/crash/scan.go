@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
@@ -51,8 +52,11 @@ func neverReady(pod *corev1.Pod, now time.Time, minAge time.Duration) []Containe
 		return nil
 	}
 	container := firstUnready(pod)
-	running := container.status.State.Running
-	if running == nil || container.status.RestartCount > 0 || now.Sub(running.StartedAt.Time) < minAge {
+	status := container.status
+	isRecent := slices.ContainsFunc(pod.Status.Conditions, func(each corev1.PodCondition) bool {
+		return each.Type == corev1.PodReady && now.Sub(each.LastTransitionTime.Time) < minAge
+	})
+	if status.State.Running == nil || status.RestartCount > 0 || !ptr.Deref(status.Started, true) || isRecent {
 		return nil
 	}
 	return []Container{container}

@@ -48,6 +48,9 @@ func (a *analysis) check(ctx context.Context, clue logscan.Clue) (verdict, bool)
 		if a.pod != nil {
 			step.Command = a.Commands.On("fix irsa", a.owner.Ref)
 		}
+		if clue.Name == "invalid-key" {
+			step = v1.ManualStep{Text: "Replace the key in AWS_ACCESS_KEY_ID or in its credentials file. If it is meant to use a role, remove the key: a key comes first."}
+		}
 		clause := strings.TrimSuffix(clue.Meaning+": "+clue.Values["action"], ": ")
 		remedy := model.Manual(remedyCheckIRSA, "find the broken link to AWS", step)
 		return verdict{code: v1.CodeCrashAWSCredentials, confidence: v1.Likely, clause: clause, remedy: remedy}, true
@@ -56,7 +59,13 @@ func (a *analysis) check(ctx context.Context, clue logscan.Clue) (verdict, bool)
 	case logscan.Command:
 		// A script goes on after a program that it cannot find.
 		isLast := a.log.IsFatal(clue) || clue.Number == a.log.Last.Number || clue.Values["flag"] != ""
-		return a.badCommand(clue.Meaning+": "+cmp.Or(clue.Values["program"], clue.Values["flag"]), v1.Likely), isLast
+		why := a.badCommand(clue.Meaning+": "+cmp.Or(clue.Values["program"], clue.Values["flag"]), v1.Likely)
+		if flag := clue.Values["flag"]; flag != "" {
+			why.remedy = a.edit(remedyCorrectCommand, "correct its command", "Remove "+flag+" from its command or args, or correct its spelling.")
+		}
+		return why, isLast
+	case logscan.Variable, logscan.File, logscan.Port, logscan.Dependency:
+		return a.ordinaryFailure(ctx, clue)
 	case logscan.Known:
 		remedy := a.atSource(model.Manual(RemedyInvestigate, "remove the cause that the log shows", v1.ManualStep{Text: clue.Advice}))
 		return verdict{code: v1.CodeCrashKnownError, confidence: v1.Likely, clause: clue.Meaning, remedy: remedy}, true

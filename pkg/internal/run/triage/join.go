@@ -20,6 +20,8 @@ type cause struct {
 	by      *diagnosis.Definition
 	parent  *cause
 	effects []*cause
+	// explanations are the findings about what it rests on. The first may be its parent.
+	explanations []*cause
 	// ignoredBy says what sets it aside, if anything does.
 	ignoredBy       string
 	isIgnoredByFlag bool
@@ -74,6 +76,13 @@ func join(found []*cause) []*cause {
 			}
 		}
 	}
+	for _, c := range lists.Filter(all, func(c *cause) bool { return c.code.Breaks == model.Running }) {
+		for _, breaker := range breakersOfAll(c.needs(model.Machine), breakers) {
+			if breaker.code.Is(model.Silences) {
+				c.hangUnder(breaker)
+			}
+		}
+	}
 	hangByObject(all)
 	return lists.Filter(all, func(c *cause) bool { return c.parent == nil })
 }
@@ -94,15 +103,15 @@ func hangByObject(all []*cause) {
 		}
 	}
 	for _, c := range all {
-		var first *cause
 		for _, suspects := range c.relation.RestsOn {
-			found := c.explanation(suspects, about)
-			if first = cmp.Or(first, found); found == nil {
-				first = nil // what is left unexplained must not hide under another cause
-				break
+			if found := c.explanation(suspects, about); found != nil {
+				c.explanations = append(c.explanations, found)
 			}
 		}
-		c.hangUnder(first)
+		// What is left unexplained must not hide under another cause.
+		if len(c.explanations) > 0 && len(c.explanations) == len(c.relation.RestsOn) {
+			c.hangUnder(c.explanations[0])
+		}
 		if c.parent != nil && c.code.Is(model.Symptom) {
 			c.Remedies, c.Summary = nil, cmp.Or(c.relation.AsEffect, c.Summary)
 		}
@@ -122,12 +131,24 @@ func (c *cause) broken() []v1.ObjectRef {
 	}
 }
 
-// explanation prefers a suspect's own symptom, which leads on to its cause.
+// nearness is highest for an object's own symptom, and then for its own crash. Each leads on to its cause.
+func (c *cause) nearness() int {
+	switch {
+	case c.code.Is(model.Symptom):
+		return 2
+	case c.code.Breaks == model.Running:
+		return 1
+	default:
+		return 0
+	}
+}
+
+// explanation is the nearest finding about the first suspect that has any.
 func (c *cause) explanation(suspects []v1.ObjectRef, about map[objectKey][]*cause) *cause {
 	for _, suspect := range suspects {
 		var best *cause
 		for _, other := range about[keyOf(suspect)] {
-			if other != c && (best == nil || other.code.Is(model.Symptom)) {
+			if other != c && (best == nil || other.nearness() > best.nearness()) {
 				best = other
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/run/plan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
@@ -24,6 +25,7 @@ func OfObject(definitions []*diagnosis.Definition) *diagnosis.Definition {
 	members := lists.Filter(definitions, func(each *diagnosis.Definition) bool { return each.Triage != nil && each.Triage.About != nil })
 	whole := combined(v1.CommandObject, members)
 	whole.AnyCode = append(whole.AnyCode, model.ByHand(remedyOwnCommand, "run the printed command"))
+	whole.Wording.Absent = func(scope v1.Scope) string { return "Absent: " + scope.Type + "/" + scope.Name + " does not exist." }
 	whole.Target = diagnosis.Target{Usage: "TYPE/NAME"}
 	whole.Diagnose = func(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
 		t := &tracer{Env: env.Sharing(), members: members, seen: map[objectKey]bool{}}
@@ -72,6 +74,9 @@ func (t *tracer) trace(ctx context.Context) (diagnosis.Result, error) {
 	}
 	result := t.conclude()
 	result.Absent = target.IsAbsent
+	if target.IsAbsent && source.TypeOf(target.Ref).Is(source.Pods) {
+		result.Notes = append(result.Notes, "To learn why it went: "+t.Commands.On("why-evicted", target.Ref))
+	}
 	if len(t.visits) == 0 && !target.IsAbsent {
 		t.Gaps.Note(v1.Gap{
 			What: "whether " + text.Place(target.Ref) + " works", Reason: v1.GapUndecidable,
@@ -167,7 +172,7 @@ func (t *tracer) conclude() diagnosis.Result {
 	return result
 }
 
-// relevant returns the trees that hold a finding about the named object, and what their remedies need.
+// relevant returns the trees that hold a finding about the named object, their further causes, and what their remedies need.
 func (t *tracer) relevant(roots []*cause) []*cause {
 	isOwn := map[string]bool{}
 	for _, v := range t.visits {
@@ -187,6 +192,9 @@ func (t *tracer) relevant(roots []*cause) []*cause {
 			continue
 		}
 		for _, c := range root.family() {
+			for _, other := range c.explanations {
+				needed[other.ID] = true
+			}
 			for _, remedy := range c.Remedies {
 				for _, id := range remedy.Needs {
 					needed[id] = true
@@ -205,9 +213,11 @@ func touches(finding v1.Finding, namespace string) bool {
 
 // keepOnePlan leaves the writes of one visit, the first that has any. A diagnosis
 // weighs only its own remedies together, and one accepted risk must not cover
-// what another found, such as a second machine that may not be off.
+// what another found, such as a second machine that may not be off. A gap
+// may hide such a machine, so then only the named object keeps its plan.
 func (t *tracer) keepOnePlan(trees []tree) {
 	var planner *visit
+	hasGaps := len(t.Gaps.List()) > 0
 	for _, each := range trees {
 		for _, c := range each.root.family() {
 			if !slices.ContainsFunc(c.Remedies, plan.CanRun) {
@@ -217,18 +227,24 @@ func (t *tracer) keepOnePlan(trees []tree) {
 			if planner == nil {
 				planner = from
 			}
-			// Such a remedy wants its own target named, and another object is.
-			wantsName := slices.ContainsFunc(c.Remedies, func(remedy v1.Remedy) bool { return remedy.Argument != "" && remedy.Argument != t.Scope.Name })
-			if from != planner || wantsName {
-				c.leaveToItsCommand(next(c, t.Request))
-			}
+			t.leaveToItsCommand(c, func(remedy v1.Remedy) bool {
+				wantsOtherName := remedy.Argument != "" && (!from.isOwn || remedy.Argument != t.Scope.Name)
+				return plan.CanRun(remedy) && (from != planner || wantsOtherName || (hasGaps && !from.isOwn))
+			})
 		}
 	}
 }
 
-func (c *cause) leaveToItsCommand(command string) {
-	step := v1.ManualStep{Text: "This is a repair of its own. See its plan.", Command: command}
-	c.Remedies = append(lists.Filter(c.Remedies, func(remedy v1.Remedy) bool { return !plan.CanRun(remedy) }), model.Manual(remedyOwnCommand, "repair it with its own command", step))
+// leaveToItsCommand replaces some remedies with the command that offers them.
+func (t *tracer) leaveToItsCommand(c *cause, isLeft func(v1.Remedy) bool) {
+	left := lists.Map(lists.Filter(c.Remedies, isLeft), func(remedy v1.Remedy) string { return remedy.Name })
+	if len(left) == 0 {
+		return
+	}
+	request := t.Request
+	request.Commands.Capture = "" // a repair needs the cluster
+	step := v1.ManualStep{Text: "It shows the plan for " + text.All(left) + ".", Command: next(c, request)}
+	c.Remedies = append(slices.DeleteFunc(slices.Clone(c.Remedies), isLeft), model.Manual(remedyOwnCommand, "repair it with its own command", step))
 }
 
 const remedyOwnCommand = "own-command"
