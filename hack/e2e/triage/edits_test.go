@@ -22,12 +22,16 @@ type edit struct {
 	// before is a kubectl command, and pod and container are merged into the template.
 	before         []string
 	pod, container string
+	// code, if set, is the cause that must be found.
+	code v1.Code
 }
 
 var breakingEdits = map[string]edit{
 	"image":          {container: `image: "example.invalid/web:2"`},
 	"command":        {container: `command: [httpd, --no-such-flag]`},
 	"exits":          {container: `command: [sh, -c, "echo the licence has run out; exit 3"]`},
+	"variable":       {container: `command: [sh, -uc, "echo $DB_HOST"]`, code: v1.CodeCrashUnsetVariable},
+	"read-only":      {container: `command: [sh, -c, "echo 1 >/web.pid"], securityContext: {readOnlyRootFilesystem: true}`, code: v1.CodeCrashCannotWrite},
 	"listens":        {container: `command: [httpd, -f, -p, "9090", -h, /pages]`},
 	"probe-path":     {container: `readinessProbe: {httpGet: {path: /healthz}}`},
 	"cpu":            {container: `resources: {requests: {cpu: "500"}}`},
@@ -90,7 +94,9 @@ func judgeBroken(t *testing.T, shell lab.Shell, broken []application) {
 				t.Fatal("the edit broke nothing")
 			}
 			app.do("annotate", "namespace", app.namespace, "kubectl-fix/ignore-")
-			if report, result := fix(t, shell, app.workload(), "-n", app.namespace); result.ExitCode == 0 || !names(report, app.kind, app.namespace, "web") {
+			report, result := fix(t, shell, app.workload(), "-n", app.namespace)
+			cause := breakingEdits[app.namespace].code
+			if result.ExitCode == 0 || !names(report, app.kind, app.namespace, "web") || (cause != "" && report.Findings[0].Code != cause) {
 				t.Error(result)
 			}
 		}

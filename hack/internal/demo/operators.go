@@ -36,7 +36,7 @@ func pendingResource(s *shell) {
 	s.say("The Dask operator was installed without its chart's RBAC. " + forKubelets + " It also sets the DaskCluster's phase in the operator's place, by whether the operator may list Services.")
 	s.DeniedOperator()
 	s.run("kubectl get daskclusters -n dask", fine, "Pending")
-	s.run("kubectl fix", fine, "kubectl fix operator")
+	s.run("kubectl fix --min-age 0", inconclusive, "kubectl fix operator")
 	s.run("kubectl fix operator daskcluster/example -n dask", problems, "may not list services")
 	grant := []string{s.printed("kubectl create clusterrole "), s.printed("kubectl create clusterrolebinding ")}
 	for _, line := range grant {

@@ -24,8 +24,9 @@ const Columns = 80
 
 // The plugins' exit codes.
 const (
-	fine     = 0
-	problems = 3
+	fine         = 0
+	problems     = 3
+	inconclusive = 5
 )
 
 // shell is the terminal of somebody on call. It goes on after a surprise, as what follows helps to explain it.

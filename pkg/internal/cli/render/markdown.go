@@ -95,8 +95,8 @@ func (t ticket) findings(findings []v1.Finding) {
 func markdownReport(report *v1.Report, style Style) *page {
 	t := ticket{&page{Style: style}}
 	command := "kubectl fix"
-	if report.Scope.Command == v1.CommandObject {
-		command += " " + report.Scope.Type + "/" + report.Scope.Name
+	if style.Wording.Command != nil {
+		command += " " + style.Wording.Command(report.Scope)
 	} else if !style.Wording.IsOverview {
 		command += " " + report.Scope.Command
 	}

@@ -84,6 +84,8 @@ type Flag struct {
 type Wording struct {
 	// Scope names what a run without a target looks at, or is empty.
 	Scope func(v1.Scope) string
+	// Command is what follows `kubectl fix` in a title, if that is not the definition's name.
+	Command func(v1.Scope) string
 	// Healthy and Absent are the whole verdicts.
 	Healthy, Absent func(v1.Scope) string
 	// IfHealthy says where else to look.

@@ -19,6 +19,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/etcd"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model/action"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/memo"
@@ -51,6 +52,7 @@ that it is powered off: the risk node-is-off.`,
 	LogKey:   logKey,
 	Keep:     redact.Union(etcd.Keep, nodes.Keep, redact.Keep{Annotations: []string{selectedNode}}),
 	Codes:    codes,
+	Borrowed: model.Codes{nodes.Unhealthy},
 	Diagnose: diagnose,
 	Triage:   &diagnosis.Triage{Level: diagnosis.LevelMachines, Pods: censusScan, Target: targetOf, About: about},
 }
@@ -155,7 +157,7 @@ func (d *diagnoser) ready(ctx context.Context, m *machine) []v1.Finding {
 			return []v1.Finding{d.silentButReady(m, last)}
 		}
 	}
-	findings := slices.Concat(d.stillTainted(m), d.failingPods(ctx, m))
+	findings := slices.Concat(d.stillTainted(m), d.failingPods(ctx, m), d.unhealthy(m))
 	if !d.knowsLeases { // the Node may only read Ready
 		for i := range findings {
 			findings[i].Remedies = slices.DeleteFunc(findings[i].Remedies, func(remedy v1.Remedy) bool { return remedy.Automatic })

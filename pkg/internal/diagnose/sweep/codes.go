@@ -2,6 +2,7 @@ package sweep
 
 import (
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/nodes"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/model"
 )
 
@@ -24,7 +25,7 @@ var codes = model.Codes{
 	declare(v1.CodeIngressWithoutAddress, "An Ingress has no address. That is a problem only if its class does not exist, as not every controller publishes an address.", "check its class"),
 	declare(v1.CodeHPACannotScale, "A HorizontalPodAutoscaler cannot get its metrics or scale its target. One that is only at its maximum is no problem.", "act on its condition"),
 	declare(v1.CodeDrainBlocked, "A PodDisruptionBudget allows no eviction of a pod on a cordoned Node. Without a cordoned Node this is no problem.", "make room in the budget"),
-	declare(v1.CodeNodeUnhealthy, "A Ready Node is under memory, disk or process pressure, or has another condition that reports a fault.", "act on its condition"),
+	nodes.Unhealthy,
 	declare(v1.CodeNodeCordoned, "This is no problem. The Node takes no new pods.", "uncordon it, if it was forgotten"),
 	declare(v1.CodeResourceNotReady, "A custom resource is not ready by its conditions, its observedGeneration or its phase. A single run that failed, such as a backup or a pipeline, is no problem.", "run `kubectl fix operator`"),
 	declare(v1.CodeAPIServerNotReady, "The API server's /readyz reports a failing check.", "read its checks"),

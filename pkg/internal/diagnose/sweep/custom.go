@@ -15,7 +15,11 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
 )
 
-const customResources = "custom resources"
+const (
+	customResources = "custom resources"
+	// fluxRepositories get a status or none, by their spec.type.
+	fluxRepositories = "helmrepositories.source.toolkit.fluxcd.io"
+)
 
 func (s *sweeper) checkCustomResources(ctx context.Context) {
 	types := lists.Filter(s.types.Deletable(), func(served source.Served) bool {
@@ -69,7 +73,7 @@ func (s *sweeper) checkCustomType(ctx context.Context, of source.Type) {
 		s.Gaps.Add(query.String(), err)
 	}
 	// Many types never get a status. Where one resource has, its controller has passed the others over.
-	if isAnyDone {
+	if isAnyDone && of.String() != fluxRepositories {
 		judged += len(silent)
 		for _, found := range silent {
 			found.reason = "others of its type have one"

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -46,10 +45,7 @@ func (s *sweeper) judgeNode(node *corev1.Node, cordonedSince time.Time) {
 		})
 	}
 	found := &symptom{code: v1.CodeNodeUnhealthy, subject: source.Nodes.Ref(node), object: slim(node)}
-	for _, each := range node.Status.Conditions {
-		if !isTrouble(each) {
-			continue
-		}
+	for _, each := range nodes.Faults(node) {
 		words := string(each.Type) + "=" + string(each.Status)
 		found.evidence = append(found.evidence, quote("condition "+words, each.Message))
 		if found.state != "" {
@@ -62,21 +58,5 @@ func (s *sweeper) judgeNode(node *corev1.Node, cordonedSince time.Time) {
 	}
 	if found.state != "" {
 		s.report(found)
-	}
-}
-
-// isTrouble goes by how the kubelet, the node problem detector and the clouds' agents name their conditions.
-func isTrouble(condition corev1.NodeCondition) bool {
-	name := string(condition.Type)
-	endsWith := func(endings ...string) bool {
-		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
-	}
-	switch condition.Status {
-	case corev1.ConditionTrue:
-		return endsWith("Pressure", "Unavailable", "Problem", "Unhealthy", "Deadlock", "ReadonlyFilesystem") || strings.HasPrefix(name, "Frequent")
-	case corev1.ConditionFalse:
-		return endsWith("Ready")
-	default:
-		return false
 	}
 }

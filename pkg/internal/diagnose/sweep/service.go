@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -119,7 +120,7 @@ func (s *sweeper) judgeBackends(service *corev1.Service, siblings []*corev1.Serv
 	s.addParts(found.subject, behind.refs...)
 	switch {
 	case behind.ready > 0 || (service.Spec.PublishNotReadyAddresses && behind.running > 0):
-		s.judgePorts(service, behind)
+		s.judgePorts(service, siblings, behind)
 		return
 	case len(behind.refs) == 0:
 		found.state, found.evidence = "selects no pods", []string{"its selector is " + selector.String()}
@@ -193,7 +194,7 @@ func resembles(selector map[string]string, podLabels labels.Set) bool {
 }
 
 // judgePorts is sure of a named port. A program may listen on a number that its pod does not declare.
-func (s *sweeper) judgePorts(service *corev1.Service, behind backends) {
+func (s *sweeper) judgePorts(service *corev1.Service, siblings []*corev1.Service, behind backends) {
 	var offered []corev1.ContainerPort
 	for _, group := range behind.crowds {
 		offered = append(offered, group.ports...)
@@ -201,10 +202,7 @@ func (s *sweeper) judgePorts(service *corev1.Service, behind backends) {
 	var unserved []string
 	hasUnknownName := false
 	for _, port := range service.Spec.Ports {
-		target := port.TargetPort
-		if target == (intstr.IntOrString{}) {
-			target = intstr.FromInt32(port.Port)
-		}
+		target := targetOf(port)
 		if !slices.ContainsFunc(offered, func(each corev1.ContainerPort) bool { return isPort(each, target) }) {
 			unserved, hasUnknownName = append(unserved, target.String()), hasUnknownName || target.Type == intstr.String
 		}
@@ -220,8 +218,28 @@ func (s *sweeper) judgePorts(service *corev1.Service, behind backends) {
 	}
 	if hasUnknownName {
 		found.severity = v1.SeverityCritical
+	} else if !s.isNamed() && !slices.ContainsFunc(offered, func(port corev1.ContainerPort) bool { return lacksService(port, siblings, behind) }) {
+		found.severity = v1.SeverityInfo
+		found.alike = diagnosis.Likeness{Key: "port", Words: "send traffic to ports that their pods do not declare"}
 	}
 	s.report(found)
+}
+
+var sidePort = regexp.MustCompile(`health|metric|probe|pprof|prom|admin|debug`)
+
+// lacksService reports whether a pod's port seems meant for traffic, and no Service leads to it.
+func lacksService(port corev1.ContainerPort, services []*corev1.Service, behind backends) bool {
+	return !sidePort.MatchString(port.Name) && !slices.ContainsFunc(services, func(service *corev1.Service) bool {
+		return labels.SelectorFromSet(service.Spec.Selector).Matches(behind.crowds[0].labels) &&
+			slices.ContainsFunc(service.Spec.Ports, func(each corev1.ServicePort) bool { return isPort(port, targetOf(each)) })
+	})
+}
+
+func targetOf(port corev1.ServicePort) intstr.IntOrString {
+	if port.TargetPort == (intstr.IntOrString{}) {
+		return intstr.FromInt32(port.Port)
+	}
+	return port.TargetPort
 }
 
 func isPort(port corev1.ContainerPort, target intstr.IntOrString) bool {

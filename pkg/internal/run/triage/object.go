@@ -25,7 +25,8 @@ func OfObject(definitions []*diagnosis.Definition) *diagnosis.Definition {
 	members := lists.Filter(definitions, func(each *diagnosis.Definition) bool { return each.Triage != nil && each.Triage.About != nil })
 	whole := combined(v1.CommandObject, members)
 	whole.AnyCode = append(whole.AnyCode, model.ByHand(remedyOwnCommand, "run the printed command"))
-	whole.Wording.Absent = func(scope v1.Scope) string { return "Absent: " + scope.Type + "/" + scope.Name + " does not exist." }
+	named := func(scope v1.Scope) string { return scope.Type + "/" + scope.Name }
+	whole.Wording = diagnosis.Wording{Command: named, Absent: func(scope v1.Scope) string { return "Absent: " + named(scope) + " does not exist." }}
 	whole.Target = diagnosis.Target{Usage: "TYPE/NAME"}
 	whole.Diagnose = func(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
 		t := &tracer{Env: env.Sharing(), members: members, seen: map[objectKey]bool{}}
