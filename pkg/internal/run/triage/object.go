@@ -158,7 +158,9 @@ func (t *tracer) conclude() diagnosis.Result {
 	}
 	slices.SortStableFunc(found, func(a, b *cause) int { return int(a.by.Triage.Level - b.by.Triage.Level) })
 	trees := rank(t.relevant(join(found)), t.Request)
-	t.keepOnePlan(trees)
+	if planner := t.keepOnePlan(trees); planner != nil {
+		result.Predict = planner.result.Predict
+	}
 	for _, each := range trees {
 		for _, c := range each.root.family() {
 			if len(c.effects) > 0 && len(c.Chain) == 2 && c.Chain[0].Object != nil && *c.Chain[0].Object == c.Subject {
@@ -216,8 +218,7 @@ func touches(finding v1.Finding, namespace string) bool {
 // weighs only its own remedies together, and one accepted risk must not cover
 // what another found, such as a second machine that may not be off. A gap
 // may hide such a machine, so then only the named object keeps its plan.
-func (t *tracer) keepOnePlan(trees []tree) {
-	var planner *visit
+func (t *tracer) keepOnePlan(trees []tree) (planner *visit) {
 	hasGaps := len(t.Gaps.List()) > 0
 	for _, each := range trees {
 		for _, c := range each.root.family() {
@@ -234,6 +235,7 @@ func (t *tracer) keepOnePlan(trees []tree) {
 			})
 		}
 	}
+	return planner
 }
 
 // leaveToItsCommand replaces some remedies with the command that offers them.
