@@ -82,7 +82,8 @@ func (a *accident) isolate(to http.ResponseWriter, request *http.Request, server
 }
 
 func (a *accident) intercept(to http.ResponseWriter, request *http.Request, server http.Handler) {
-	isWrite := request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") && !strings.HasSuffix(request.URL.Path, "reviews")
+	isWrite := request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") && !strings.HasSuffix(request.URL.Path, "reviews") &&
+		!lab.IsRenewal(request.RequestURI)
 	a.mutex.Lock()
 	hasStruck, strikes := a.hasStruck, isWrite && !a.hasStruck && len(a.written)+1 == a.at
 	a.hasStruck = hasStruck || strikes

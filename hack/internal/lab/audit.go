@@ -36,8 +36,11 @@ func (r Request) Succeeded() bool { return r.ResponseStatus.Code < 400 }
 
 func (r Request) isWrite() bool {
 	isQuestion := slices.Contains([]string{"get", "list", "watch"}, r.Verb) || strings.HasSuffix(r.ObjectRef.Resource, "reviews")
-	return !isQuestion && !strings.Contains(r.RequestURI, "dryRun=All")
+	return !isQuestion && !strings.Contains(r.RequestURI, "dryRun=All") && !IsRenewal(r.RequestURI)
 }
+
+// IsRenewal is true of a request that only renews the note on what a run has relaxed. Their number depends on its speed.
+func IsRenewal(uri string) bool { return strings.Contains(uri, "fieldManager=kubectl-fix-renewal") }
 
 // Writes are the changes that `kubectl fix` has asked for, in their order, whether or not they succeeded.
 func (l AuditLog) Writes(ctx context.Context) ([]Request, error) {

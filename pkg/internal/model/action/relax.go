@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"time"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
@@ -18,6 +19,10 @@ type Relaxation struct {
 	Field string          `json:"field"`
 	Was   json.RawMessage `json:"was"`
 	Now   json.RawMessage `json:"now"`
+	// Holder stands for the scope of the run that needs it, and Renewed is when that run last showed life.
+	// Earlier releases wrote neither.
+	Holder  string    `json:"holder,omitempty"`
+	Renewed time.Time `json:"renewed,omitzero"`
 }
 
 // Relaxations reads the annotation's value.

@@ -50,6 +50,7 @@ type Executor struct {
 	etcd       etcd.Client
 	routes     []etcd.Route
 	rehearsals memo.Map[string, error]
+	holder     string
 }
 
 // New returns an executor that has sent nothing yet. Without a server, it can only act on etcd.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -121,7 +122,8 @@ func TestWritesAreConditional(t *testing.T) {
 					want = untouched
 				}
 			}
-			if steps[0].Result != c.result || !fieldpath.Equal([]byte(server.object), []byte(want)) {
+			undated := regexp.MustCompile(`,\\"renewed\\":\\"[^"]*"`).ReplaceAllString(server.object, "")
+			if steps[0].Result != c.result || !fieldpath.Equal([]byte(undated), []byte(want)) {
 				t.Errorf("%s (%s), leaving\n%s\nwant\n%s", steps[0].Result, steps[0].Detail, server.object, want)
 			}
 		})

@@ -39,11 +39,12 @@ type write struct {
 // compose reads the target afresh. A rehearsal may try a follow-up whose
 // object is not marked for deletion yet.
 func (e *Executor) compose(ctx context.Context, step v1.Action, isRehearsal bool) (*write, error) {
-	object, err := verify.Current(ctx, e.newSource(), step.Target)
+	from := e.newSource()
+	object, err := verify.Current(ctx, from, step.Target)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", text.Name(step.Target), err)
 	}
-	request, err := requestFor(step, object, isRehearsal)
+	request, err := requestFor(draft{step: step, object: object, isRehearsal: isRehearsal, holder: e.holder, now: from.Now()})
 	if err != nil {
 		return nil, err
 	}
@@ -70,35 +71,39 @@ type draft struct {
 	// changes already test the object's UID and what the step requires. A creation has none.
 	changes     *patch
 	isRehearsal bool
+	// holder and now go into the note of a relaxation.
+	holder string
+	now    time.Time
 }
 
-func requestFor(step v1.Action, object *unstructured.Unstructured, isRehearsal bool) (kube.Request, error) {
+func requestFor(d draft) (kube.Request, error) {
+	step, object := d.step, d.object
 	traits := action.TraitsOf(step.Kind)
 	kind, isKnown := apiWrites[step.Kind]
 	switch {
 	case !isKnown:
 		return kube.Request{}, fmt.Errorf("unknown action %q", step.Kind)
 	case step.Kind == v1.ActionCreate:
-		return kind.request(draft{step: step, object: object})
+		return kind.request(d)
 	case object == nil && traits.NeedsTarget:
 		return kube.Request{}, fmt.Errorf("%s is gone, or has been replaced", text.Name(step.Target))
 	case object == nil:
 		return kube.Request{}, errAlreadyDone
 	}
-	willBeMarked := isRehearsal && step.Stage == v1.StageFollowUp
+	willBeMarked := d.isRehearsal && step.Stage == v1.StageFollowUp
 	if traits.NeedsDeletion && !isDeleting(step, object) && !willBeMarked {
 		return kube.Request{}, fmt.Errorf("will not change %s: %w", text.Name(step.Target), errNotDeleting)
 	}
-	changes := newPatch(object)
+	d.changes = newPatch(object)
 	for _, required := range step.Requires {
-		if err := changes.expect(required.Field, required.Value); err != nil {
+		if err := d.changes.expect(required.Field, required.Value); err != nil {
 			return kube.Request{}, err
 		}
 	}
 	if kind.isDone(step, object) {
 		return kube.Request{}, errAlreadyDone
 	}
-	return kind.request(draft{step, object, changes, isRehearsal})
+	return kind.request(d)
 }
 
 func withBody(method, path, contentType string, body any) kube.Request {
@@ -195,7 +200,7 @@ func relaxRequest(d draft) (kube.Request, error) {
 		return kube.Request{}, err
 	}
 	changes.add("replace", changes.find(step.Field).Pointer, step.To)
-	notes := append(others, action.Relaxation{Field: step.Field, Was: step.From, Now: step.To})
+	notes := append(others, action.Relaxation{Field: step.Field, Was: step.From, Now: step.To, Holder: d.holder, Renewed: noteTime(d.now)})
 	changes.annotate(action.RelaxedAnnotation, string(fieldpath.JSON(notes)))
 	return d.asPatch(), nil
 }

@@ -32,12 +32,15 @@ type run struct {
 	journal   Recorder
 	settledAt time.Time
 	waiting   waitBudget
+	progress  func(string)
 }
 
 // Run carries out the steps in order, and notes each one's result in it. After
 // a failure or an interrupt, it runs only the steps that restore.
 func (e *Executor) Run(ctx context.Context, steps []v1.Action, journal Recorder, progress func(string)) error {
-	r := &run{Executor: e, steps: steps, journal: journal, waiting: newWaitBudget(steps)}
+	r := &run{Executor: e, steps: steps, journal: journal, waiting: newWaitBudget(steps), progress: progress}
+	stopHolding := e.keepHolding(ctx, steps)
+	defer stopHolding()
 	var failures error
 	for index := range steps {
 		step := &steps[index]
@@ -70,14 +73,24 @@ func (r *run) isDue(step v1.Action, hasFailed bool) bool {
 	if step.Kind != v1.ActionRestore {
 		return !hasFailed && step.Rehearsal != v1.RehearsalForbidden && step.Rehearsal != v1.RehearsalFailed
 	}
-	relaxed := slices.IndexFunc(r.steps, func(other v1.Action) bool {
-		return other.Kind == v1.ActionRelax && other.Target == step.Target && other.Field == step.Field
-	})
+	relaxed := r.relaxationOf(step)
 	return relaxed < 0 || tookEffect(r.steps[relaxed])
+}
+
+// relaxationOf returns the index of the step that this one takes back, or -1 if another run made it.
+func (r *run) relaxationOf(restore v1.Action) int {
+	return slices.IndexFunc(r.steps, func(other v1.Action) bool {
+		return other.Kind == v1.ActionRelax && other.Target == restore.Target && other.Field == restore.Field
+	})
 }
 
 func (r *run) attempt(ctx context.Context, index int) (v1.Result, error) {
 	step := r.steps[index]
+	if step.Kind == v1.ActionRestore && r.relaxationOf(step) < 0 {
+		if err := r.awaitRelease(ctx, step, r.progress); err != nil {
+			return v1.ResultFailed, err
+		}
+	}
 	if step.Stage == v1.StagePrepare || step.Stage == v1.StageRestore {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), guardedTime)

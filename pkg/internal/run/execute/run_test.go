@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -43,13 +44,16 @@ func slowThing(t *testing.T, delay time.Duration) (*racer, *Executor) {
 	server := &racer{object: thing(`"uid":"1"`, `,"spec":{"size":0},"status":{"ready":0},"webhooks":[{"name":"b","failurePolicy":"Fail"}]`)}
 	var ready int
 	var due time.Time
+	var mutex sync.Mutex
 	return server, executorOn(t, func(w http.ResponseWriter, request *http.Request) {
+		mutex.Lock()
+		defer mutex.Unlock()
 		isResized := strings.Contains(server.object, fmt.Sprintf(`"size":%d`, ready+1))
 		if isResized && !time.Now().Before(due) {
 			server.object = strings.Replace(server.object, fmt.Sprintf(`"ready":%d`, ready), fmt.Sprintf(`"ready":%d`, ready+1), 1)
 			ready++
 		}
-		if request.Method != http.MethodGet {
+		if request.Method != http.MethodGet && request.URL.Query().Get("fieldManager") != renewalManager {
 			due = time.Now().Add(delay)
 		}
 		server.ServeHTTP(w, request)
