@@ -18,7 +18,7 @@ type Triage struct {
 	IsFoundation bool
 	// IsNamespaced is false of what concerns every namespace, whatever -n says.
 	IsNamespaced bool
-	// ScansEveryType means that its subcommand needs --exclude-type again.
+	// ScansEveryType means that it is costly, takes --exclude-type, and finds what a repair has left stuck.
 	ScansEveryType bool
 	// IsOnlyAbout means that it needs a named object, and so takes no part in a scan.
 	IsOnlyAbout bool

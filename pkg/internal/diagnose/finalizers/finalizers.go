@@ -58,8 +58,8 @@ gets a forecast of what would hang.`,
 
 func about(target workload.Target) (v1.Scope, bool) {
 	switch {
-	case target.Object == nil: // a namespace that was forced away leaves objects behind
-		return diagnosis.Named(target.Ref), source.TypeOf(target.Ref).Is(source.Namespaces)
+	case target.Object == nil: // it may have left objects behind
+		return diagnosis.Named(target.Ref), true
 	case target.Object.GetDeletionTimestamp() != nil:
 		return diagnosis.Named(target.Ref), true
 	default:

@@ -64,11 +64,17 @@ func (t *tracer) trace(ctx context.Context) (diagnosis.Result, error) {
 		return diagnosis.Result{}, errors.New("name an object, as TYPE/NAME")
 	}
 	target, err := t.Workloads.Target(ctx, t.Scope)
-	if err != nil || (target.Object == nil && !target.IsAbsent) {
+	var round []*visit
+	switch {
+	case t.Repair != nil && errors.Is(err, source.ErrUnknownType): // it went with its last object
+		target.IsAbsent = true
+	case err != nil || (target.Object == nil && !target.IsAbsent):
 		return diagnosis.Result{}, err
+	default:
+		round = t.visitsOf(target, true)
 	}
 	t.seen[keyOf(target.Ref)] = true
-	for round := t.visitsOf(target, true); len(round) > 0; {
+	for round = append(round, t.aftermath()...); len(round) > 0; {
 		parallel.Each(len(round), func(i int) { t.run(ctx, round[i]) })
 		t.visits = append(t.visits, round...)
 		round = t.follow(ctx, round)
@@ -87,8 +93,20 @@ func (t *tracer) trace(ctx context.Context) (diagnosis.Result, error) {
 	return result, nil
 }
 
+// aftermath looks for what a repair has left stuck, which the named object need not lead to any more.
+func (t *tracer) aftermath() []*visit {
+	if t.Repair == nil || len(t.Repair.Deleted) == 0 {
+		return nil
+	}
+	visits := t.visitsOf(workload.Target{Ref: t.Repair.Deleted[0], IsAbsent: true}, true)
+	return lists.Filter(visits, func(v *visit) bool { return v.by.Triage.ScansEveryType })
+}
+
 func (t *tracer) visitsOf(target workload.Target, isOwn bool) (visits []*visit) {
 	for _, member := range t.members {
+		if target.IsAbsent && !isOwn && member.Triage.ScansEveryType {
+			continue // what a missing object left behind explains nothing
+		}
 		if place, isAbout := member.Triage.About(target); isAbout {
 			scope := t.Scope
 			scope.Command, scope.AllNamespaces = member.Name, false
