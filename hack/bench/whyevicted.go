@@ -26,7 +26,7 @@ func measureWhyEvicted(ctx context.Context, o options) error {
 	o.rounds = cmp.Or(o.rounds, 5)
 	// The log goes first, as a child's peak memory counts that of its parent.
 	if o.megabytes > 0 {
-		if err := onAnAuditLog(ctx, o); err != nil {
+		if err := onAuditLogs(ctx, o); err != nil {
 			return err
 		}
 	}

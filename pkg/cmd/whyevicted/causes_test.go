@@ -225,7 +225,7 @@ var nodeStories = []story{
 	{"completed before its node went", jobPod, []string{born(0, jobPod+"/u1"), event(60, "Job/train", "Completed", "Job completed"), silent, cloudGone, removing}, "none likely", ""},
 }
 
-var stories = slices.Concat(kubeletStories, removalStories, workloadStories, nodeStories, attemptStories, depthStories)
+var stories = slices.Concat(kubeletStories, removalStories, workloadStories, nodeStories, attemptStories, depthStories, managedStories)
 
 func verdicts(explanation *v1.Explanation) string {
 	var all []string

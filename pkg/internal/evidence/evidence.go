@@ -14,7 +14,7 @@ import (
 // Sink takes records in no particular order.
 type Sink interface {
 	Object(Object)
-	// Wants is asked before a request is decoded, so it must be quick.
+	// Wants is asked before a request is decoded, so it must be quick. It may run beside the other methods.
 	Wants(Call) bool
 	Request(Request)
 	Log(LogLine)
@@ -68,6 +68,7 @@ type Object struct {
 	// Value is a *corev1.Pod, *corev1.Node or *corev1.Event, or else an *unstructured.Unstructured.
 	Value metav1.Object
 	// Seen is when the object was in this state. It is zero if a file does not say.
+	// It has an Age for what comes from a table or from `kubectl describe`, neither of which has UIDs.
 	Seen Time
 	// Gone means that the object no longer existed then. Value may be only its name.
 	Gone   bool
@@ -89,14 +90,38 @@ type Request struct {
 	// DryRun can be false for a dry run whose body was not logged.
 	DryRun         bool
 	Body, Response json.RawMessage
-	Origin         Origin
+	// Cluster is set where a cloud's export names it.
+	Cluster Cluster
+	Origin  Origin
 }
+
+// Platform is a cloud's service that runs clusters.
+type Platform string
+
+// The platforms whose logs are read.
+const (
+	EKS Platform = "EKS"
+	GKE Platform = "GKE"
+	AKS Platform = "AKS"
+)
+
+// Cluster is a cluster as its cloud names it. Any part may be unknown.
+type Cluster struct {
+	Platform Platform
+	// Account is Google's project, or Azure's resource group.
+	Account, Location, Name string
+}
+
+// ReasonNotShown stands for the reason of a condition in `kubectl describe`, which leaves that out.
+const ReasonNotShown = "NotShown"
 
 // LogLine is one entry in a component's log.
 type LogLine struct {
 	Time Time
-	// Host is known only from journald.
-	Host    string
+	// Host is known only from journald and Cloud Logging.
+	Host string
+	// Source is set for a cloud's own record, and names it. The message is then the name of an operation.
+	Source  string
 	Message string
 	// Fields are a structured entry's values. An object is "namespace/name", and a list is joined by spaces.
 	Fields map[string]string

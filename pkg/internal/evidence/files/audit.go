@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/buger/jsonparser"
+
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 )
 
@@ -83,34 +85,71 @@ type auditEntry struct {
 	RequestReceivedTimestamp           time.Time
 }
 
+// decode hands only the small members to encoding/json, which would read the bodies twice. The bodies stay parts of the content.
+func (e *auditEntry) decode(content []byte) error {
+	small := append(make([]byte, 0, 512), '{')
+	err := jsonparser.ObjectEach(content, func(key, value []byte, kind jsonparser.ValueType, end int) error {
+		if kind == jsonparser.String {
+			value = content[end-len(value)-2 : end]
+		}
+		switch string(key) {
+		case "requestObject":
+			e.RequestObject = value
+		case "responseObject":
+			e.ResponseObject = value
+		case "stage", "requestURI", "verb", "userAgent", "user", "impersonatedUser", "objectRef", "responseStatus", "requestReceivedTimestamp":
+			small = append(append(small, '"'), key...)
+			small = append(append(small, `":`...), value...)
+			small = append(small, ',')
+		}
+		return nil
+	})
+	if err != nil || len(small) == 1 {
+		return json.Unmarshal(content, e) // its errors say more
+	}
+	small[len(small)-1] = '}'
+	return json.Unmarshal(small, e)
+}
+
 func (p *parser) audit(content []byte) error {
 	var entry auditEntry
-	if err := json.Unmarshal(content, &entry); err != nil {
+	if err := entry.decode(content); err != nil {
 		return malformedError{err}
 	} else if entry.Verb == "" {
 		return errUnreadable
 	}
-	origin, about := p.found(KindAudit), entry.ObjectRef
-	call := evidence.Call{Verb: entry.Verb, Group: about.APIGroup, Resource: about.Resource, Subresource: about.Subresource, Namespace: about.Namespace, Name: about.Name}
-	if (entry.Stage != "ResponseComplete" && entry.Stage != "") || !p.isWantedVerb([]byte(entry.Verb)) || !p.Sink.Wants(call) {
-		return nil
+	if origin := p.found(KindAudit); entry.isComplete() {
+		p.request(entry.request(origin))
 	}
-	p.Sink.Request(evidence.Request{
-		Call: call, Time: entry.RequestReceivedTimestamp, URI: entry.RequestURI, Code: entry.ResponseStatus.Code, DryRun: entry.isDryRun(),
-		User: entry.User.Username, Impersonated: entry.ImpersonatedUser.Username, Tool: entry.UserAgent,
-		Body: entry.RequestObject, Response: entry.ResponseObject, Origin: origin,
-	})
 	return nil
 }
 
-func (e *auditEntry) isDryRun() bool {
-	if strings.Contains(e.RequestURI, "dryRun=") {
+func (e *auditEntry) isComplete() bool { return e.Stage == "ResponseComplete" || e.Stage == "" }
+
+func (e *auditEntry) request(origin evidence.Origin) evidence.Request {
+	about := e.ObjectRef
+	return evidence.Request{
+		Call: evidence.Call{Verb: e.Verb, Group: about.APIGroup, Resource: about.Resource, Subresource: about.Subresource, Namespace: about.Namespace, Name: about.Name},
+		Time: e.RequestReceivedTimestamp, URI: e.RequestURI, Code: e.ResponseStatus.Code, DryRun: isDryRun(e.RequestURI, e.RequestObject),
+		User: e.User.Username, Impersonated: e.ImpersonatedUser.Username, Tool: e.UserAgent,
+		Body: e.RequestObject, Response: e.ResponseObject, Origin: origin,
+	}
+}
+
+func (p *parser) request(request evidence.Request) {
+	if p.isWantedVerb([]byte(request.Verb)) && p.Sink.Wants(request.Call) {
+		p.Sink.Request(request)
+	}
+}
+
+func isDryRun(uri string, body json.RawMessage) bool {
+	if strings.Contains(uri, "dryRun=") {
 		return true
 	}
 	var options struct {
 		DryRun        []string
 		DeleteOptions struct{ DryRun []string }
 	}
-	return bytes.Contains(e.RequestObject, []byte(`"dryRun"`)) && json.Unmarshal(e.RequestObject, &options) == nil &&
+	return bytes.Contains(body, []byte(`"dryRun"`)) && json.Unmarshal(body, &options) == nil &&
 		len(options.DryRun)+len(options.DeleteOptions.DryRun) > 0
 }

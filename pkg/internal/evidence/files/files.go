@@ -25,6 +25,10 @@ const (
 	KindObjects = "objects"
 	KindTable   = "event-table"
 	KindAWS     = "aws-output"
+	// KindDescription is the output of `kubectl describe`.
+	KindDescription = "description"
+	// KindCloud is what Google Cloud or Azure has recorded of machines.
+	KindCloud = "cloud-records"
 )
 
 // The limits, past which a file is refused.
@@ -42,11 +46,12 @@ const (
 
 // ErrUnknownKind is the error for a file that holds no evidence.
 var ErrUnknownKind = errors.New(`of no known kind. The known kinds, plain or in gzip, are:
-API audit logs (JSON lines, pretty-printed, or exported from CloudWatch)
+API audit logs (JSON lines, pretty-printed, or exported from EKS, GKE or AKS)
 logs of Kubernetes components and autoscalers (klog text or JSON)
 events and other objects (JSON or YAML), and recordings made with --record
 tables from "kubectl get events" or "kubectl events"
-the output of "kubectl cluster-info dump"
+the output of "kubectl describe" and "kubectl cluster-info dump"
+for why-evicted, Google Cloud's operations and Azure's activity log (JSON or YAML)
 for why-evicted, AWS's scaling activities and CloudTrail's events (JSON or YAML, without --query)`)
 
 // Recogniser reads whole files of a kind that it knows by their start.
@@ -155,14 +160,14 @@ func describe(path string, err error) error {
 }
 
 func (r *Reader) readFile(ctx context.Context, path string) (v1.EvidenceFile, error) {
-	p := &parser{Reader: r, summary: v1.EvidenceFile{Path: nameOfInput(path), Kinds: []string{}}, saved: time.Now()}
+	p := &parser{Reader: r, summary: v1.EvidenceFile{Path: NameOf(path), Kinds: []string{}}, saved: time.Now()}
 	from, err := input.Open(ctx, path, r.Stdin)
 	if err != nil {
 		return p.summary, describe(path, err)
 	}
 	defer from.Close()
 	if info, err := os.Stat(path); err == nil && path != "-" {
-		p.saved = info.ModTime()
+		p.saved, p.isLarge = info.ModTime(), info.Mode().IsRegular() && info.Size() > 4*bufferBytes
 	}
 	file := &meter{ctx: ctx, from: from, reader: r}
 	defer file.reportCut(path)

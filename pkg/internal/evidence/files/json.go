@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"strings"
 )
 
 // jsonDocument splits one JSON value into records as its bytes arrive: a list's
@@ -22,7 +23,8 @@ type jsonDocument struct {
 }
 
 var (
-	listKey      = regexp.MustCompile(`"(items|events|logEvents|results)":$`)
+	listKeys     = []string{"items", "events", "logEvents", "results", "entries", "records", "value", "operations"}
+	listKey      = regexp.MustCompile(`"(` + strings.Join(listKeys, "|") + `)":$`)
 	envelopeKind = regexp.MustCompile(`"kind":"(\w*)List"`)
 	errTooDeep   = fmt.Errorf("it is nested more than %d deep, which is the limit", maxNesting)
 )
@@ -117,7 +119,7 @@ func (p *parser) openJSON(b byte) error {
 	if d.itemDepth > 0 && d.depth == d.itemDepth+1 {
 		p.recordLine = p.line
 	}
-	key := d.envelope[max(0, len(d.envelope)-len(`"logEvents":`)):]
+	key := d.envelope[max(0, len(d.envelope)-len(`"operations":`)):]
 	opensList := b == '[' && d.itemDepth == 0 && (d.depth == 1 || (d.depth == 2 && listKey.Match(key)))
 	d.keep(b)
 	if opensList {

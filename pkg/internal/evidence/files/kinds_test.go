@@ -92,7 +92,9 @@ func one(name, kind, content string, want ...string) sample {
 
 var quoted = strconv.Quote(deletion)
 
-var samples = []sample{
+var samples = slices.Concat(kubernetesSamples, describedSamples, cloudSamples)
+
+var kubernetesSamples = []sample{
 	one("audit lines", files.KindAudit, strings.Join([]string{
 		deletion, strings.Replace(deletion, `"resource":"pods"`, `"resource":"leases"`, 1), strings.Replace(deletion, "ResponseComplete", "RequestReceived", 1),
 		strings.Replace(deletion, "pods/web", "pods/web?dryRun=All", 1),
@@ -205,7 +207,10 @@ func TestKindsMixInOneFile(t *testing.T) {
 			content, want = content+s.content, append(want, s.want...)
 		}
 	}
-	if got, summary, err := read(t, content); err != nil || !slices.Equal(got, want) || summary.SkippedLines > 0 {
+	got, summary, err := read(t, content)
+	slices.Sort(got) // what has only an age comes last
+	slices.Sort(want)
+	if err != nil || !slices.Equal(got, want) || summary.SkippedLines > 0 {
 		t.Errorf("got %q, %+v, %v; want %q", got, summary, err, want)
 	}
 }

@@ -54,7 +54,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"empty":            {"", "empty, and so of no known kind"},
 		"prose":            {"Dear all,\nthe pod died.\n", "API audit logs"},
 		"other JSON":       {`{"name":"left-pad"}`, "of no known kind"},
-		"binary":           {"PK\x03\x04\x00\x00\x08\x00data", "not text"},
+		"binary":           {"\x7fELF\x00\x00\x08\x00data", "not text"},
 		"deep YAML":        {"kind: Pod\nspec: " + deep, "nested more than 200"},
 		"deep in a log":    {`12:00 {"a":` + deep + "}", "nested more than 200"},
 		"YAML aliases":     {aliases, "aliasing"},

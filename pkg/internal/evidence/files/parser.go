@@ -21,15 +21,28 @@ var errTooLong = fmt.Errorf("a line or object is longer than %d MiB, which is th
 // parser reads one file. It decides line by line, as one file may mix several kinds.
 type parser struct {
 	*Reader
+	// Sink stands before the Reader's own.
+	Sink    evidence.Sink
 	summary v1.EvidenceFile
 	// saved is what a table's ages count back from.
 	saved time.Time
-	line  int
+	// isLarge is never true of a pipe, whose reading could not be given up.
+	isLarge bool
+	line    int
 	// recordLine is where the record being read began.
 	recordLine int
 
-	json *jsonDocument
-	yaml *yamlDocument
+	json        *jsonDocument
+	yaml        *yamlDocument
+	csv         *csvTable
+	description *description
+	// skim, if set, tells an unwanted entry in the form that the last one had.
+	skim func(*parser, []byte) bool
+	// described and tableRows wait for printed, the latest time that a description gives for itself.
+	described []described
+	tableRows []evidence.Object
+	heldBytes int
+	printed   time.Time
 	// kindless are a list's items that wait for the list to name its kind.
 	kindless []pendingItem
 	// beforePodLog is the summary as it was where a dump's current log began, or nil outside of one.
@@ -46,8 +59,28 @@ func (p *parser) parse(file *meter) error {
 		p.summary.Records, err = p.AWS.Read(p.summary.Path, plain)
 		return err
 	}
+	start, _ := plain.Peek(lookalikeBytes)
+	start = bytes.Clone(start)
+	if p.isLarge {
+		ahead := newReadAhead(plain)
+		defer ahead.close()
+		plain = bufio.NewReaderSize(ahead, bufferBytes)
+	}
+	sink := newQueue(p.Reader.Sink)
+	defer sink.close()
+	p.Sink = sink
+	if err = p.readLines(plain); errors.Is(err, ErrUnknownKind) {
+		return unknownKind(start, err)
+	}
+	return err
+}
+
+func (p *parser) readLines(plain *bufio.Reader) (err error) {
 	from := lines{from: plain}
 	for isLineStart := true; ; {
+		if isLineStart && p.skim != nil {
+			p.skimAhead(plain)
+		}
 		line, readErr := from.next()
 		isPiece := errors.Is(readErr, bufio.ErrBufferFull)
 		if readErr != nil && !isPiece && !isEnd(readErr) {
@@ -75,9 +108,11 @@ func (p *parser) parse(file *meter) error {
 }
 
 func (p *parser) finish(lostItsEnd bool) error {
-	if err := errors.Join(p.abandonJSON(), p.endYAML()); err != nil {
+	if err := errors.Join(p.abandonJSON(), p.endYAML(), p.endDescription()); err != nil {
 		return err
 	}
+	p.endCSV()
+	p.releaseAged()
 	if lostItsEnd {
 		p.skip(p.line, 1)
 	}
@@ -111,10 +146,8 @@ func (p *parser) wholeLine(line []byte, isLast bool) error {
 	if p.json != nil {
 		return p.feedJSON(line, true)
 	}
-	if p.yaml != nil {
-		if belongs, err := p.feedYAML(line); belongs || err != nil {
-			return err
-		}
+	if belongs, err := p.feedOpenDocument(line); belongs || err != nil {
+		return err
 	}
 	p.recordLine = p.line
 	switch {
@@ -133,9 +166,37 @@ func (p *parser) wholeLine(line []byte, isLast bool) error {
 		p.yaml = newYAMLDocument(line)
 		_, err := p.feedYAML(line)
 		return err
+	case startsDescription(line):
+		err := p.endDescription()
+		p.beginDescription(line)
+		return err
 	default:
-		return p.count(p.text(line, stamp{}))
+		return p.plainLine(line)
 	}
+}
+
+func (p *parser) feedOpenDocument(line []byte) (belongs bool, err error) {
+	switch {
+	case p.yaml != nil:
+		return p.feedYAML(line)
+	case p.csv != nil:
+		return p.feedCSV(line)
+	case p.description != nil:
+		return p.feedDescription(line)
+	default:
+		return false, nil
+	}
+}
+
+// plainLine does not count what frames a paste as skipped, as no evidence was lost in it.
+func (p *parser) plainLine(line []byte) error {
+	err := p.text(line, stamp{})
+	if errors.Is(err, errUnreadable) {
+		if p.csv = csvHeaderIn(line); p.csv != nil || isFraming(line) {
+			return nil
+		}
+	}
+	return p.count(err)
 }
 
 // podLogLine does not count an application's own log as skipped, as no evidence was lost in it.

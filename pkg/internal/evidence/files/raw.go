@@ -24,7 +24,7 @@ func (r *Reader) EachText(ctx context.Context, paths []string, visit func(name s
 		case !errors.Is(err, ErrUnknownKind):
 			return err
 		case in.argument < 0:
-			return fmt.Errorf("%s is empty, or is not text: give a log, plain or in gzip. Save UTF-16 as UTF-8", nameOfInput(in.path))
+			return fmt.Errorf("%s is empty, or is not text: give a log, plain or in gzip. Save UTF-16 as UTF-8", NameOf(in.path))
 		case r.Skipped != nil:
 			r.Skipped(in.path)
 		}
@@ -35,7 +35,8 @@ func (r *Reader) EachText(ctx context.Context, paths []string, visit func(name s
 	return nil
 }
 
-func nameOfInput(path string) string {
+// NameOf is how messages name a path.
+func NameOf(path string) string {
 	if path == "-" {
 		return "standard input"
 	}
@@ -52,10 +53,10 @@ func (r *Reader) visitText(ctx context.Context, path string, visit func(string, 
 	defer file.reportCut(path)
 	text, err := plainText(file)
 	if err != nil {
-		return fmt.Errorf("%s: %w", nameOfInput(path), err)
+		return fmt.Errorf("%s: %w", NameOf(path), err)
 	}
-	if err := visit(nameOfInput(path), text); err != nil && !isEnd(err) {
-		return fmt.Errorf("%s: %w", nameOfInput(path), err)
+	if err := visit(NameOf(path), text); err != nil && !isEnd(err) {
+		return fmt.Errorf("%s: %w", NameOf(path), err)
 	}
 	return nil
 }

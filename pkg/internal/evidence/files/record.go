@@ -55,8 +55,18 @@ func (p *parser) record(content []byte, outer stamp) error {
 	if bytes.HasPrefix(content, auditOpening) && json.Valid(content) {
 		return p.auditLine(content)
 	}
+	if p.isUnwanted(content) {
+		return nil
+	}
 	m := membersOf(content)
+	if isAzure, err := p.azureRecord(m, outer); isAzure {
+		return err
+	}
 	switch {
+	case isLoggingEntry(m):
+		return p.loggingEntry(content, outer)
+	case m.has("operationType") && m.has("targetLink"):
+		return p.operation(m)
 	case m.has("verb") && m.has("user") && (m.has("auditID") || m.has("requestURI") || m.has("objectRef")):
 		return p.audit(content)
 	case m.has("metadata"):
@@ -97,6 +107,9 @@ func membersOf(content []byte) members {
 
 func (p *parser) unwrap(message json.RawMessage, outer stamp, when json.RawMessage) error {
 	outer.time = timeIn(when)
+	if bytes.HasPrefix(message, quotedAuditOpening) {
+		p.skim = (*parser).isUnwantedInQuotes
+	}
 	if bytes.HasPrefix(message, []byte("{")) {
 		return p.record(message, outer)
 	}

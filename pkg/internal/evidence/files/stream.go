@@ -46,7 +46,7 @@ func (m *meter) Read(buffer []byte) (int, error) {
 
 func (m *meter) reportCut(path string) {
 	if m.isCut && m.reader.Cut != nil {
-		m.reader.Cut(nameOfInput(path))
+		m.reader.Cut(NameOf(path))
 	}
 }
 
@@ -87,7 +87,7 @@ func plainText(file *meter) (*bufio.Reader, error) {
 	case len(start) == 0:
 		return nil, fmt.Errorf("empty, and so %w", ErrUnknownKind)
 	case isBinary(start):
-		return nil, fmt.Errorf("not text (unpack an archive first, or save UTF-16 as UTF-8), and so %w", ErrUnknownKind)
+		return nil, unknownKind(start, fmt.Errorf("not text (unpack an archive first, or save UTF-16 as UTF-8), and so %w", ErrUnknownKind))
 	case bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start[:len(start)-1], '\r') >= 0:
 		return bufio.NewReaderSize(returnsAsNewlines{text}, bufferBytes), nil
 	}

@@ -48,15 +48,16 @@ func (p *parser) tableLine(line string) bool {
 	repeats, _ := strconv.ParseInt(cmp.Or(count, "1"), 10, 32) // the pattern took nine digits at most
 	event.Count = int32(repeats)
 	object := evidence.EventOf(event, p.found(KindTable))
-	object.Seen = p.timeOfAge(row[2])
-	p.Sink.Object(object)
+	object.Seen.Age = row[2]
+	p.tableRows = append(p.tableRows, object)
+	p.hold(len(line))
 	return true
 }
 
-func (p *parser) timeOfAge(age string) evidence.Time {
+func timeOfAge(age string, now time.Time) evidence.Time {
 	moment := evidence.Time{Age: age}
 	if parts := agePart.FindAllStringSubmatch(age, -1); parts != nil {
-		moment.Time = p.saved
+		moment.Time = now
 		for _, part := range parts {
 			amount, _ := strconv.Atoi(part[1]) // the pattern took only digits
 			moment.Slack = ageUnits[part[2]]

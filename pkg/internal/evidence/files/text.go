@@ -25,7 +25,7 @@ func (p *parser) text(line []byte, outer stamp) error {
 	if klogStart >= 0 && (jsonStart < 0 || klogStart < jsonStart) {
 		return p.klog(string(cell(line, klogStart)), p.withPrefix(outer, line[:klogStart]))
 	}
-	if jsonStart != 0 && (p.tableLine(string(line)) || p.consoleLog(line, outer) || csvHeader.Match(head)) {
+	if jsonStart != 0 && (p.tableLine(string(line)) || p.operationLine(string(line)) || p.consoleLog(line, outer) || csvHeader.Match(head)) {
 		return nil
 	}
 	end := bytes.LastIndexByte(line, '}')

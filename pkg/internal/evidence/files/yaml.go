@@ -21,7 +21,7 @@ type yamlDocument struct {
 }
 
 var (
-	opensYAML = regexp.MustCompile(`^\s*(---$|(- )?"?(apiVersion|kind|metadata|items|action|count|involvedObject)"?:( |$))`)
+	opensYAML = regexp.MustCompile(`^\s*(---$|(- )?"?(apiVersion|kind|metadata|items|action|count|involvedObject|insertId)"?:( |$)|- (Annotations|AuditId|Category|authorization): )`)
 	yamlKey   = regexp.MustCompile(`^"?[a-z]\w*"?:( |$)`)
 	yamlKind  = regexp.MustCompile(`(?m)^kind: "?(\w*)List\b`)
 )

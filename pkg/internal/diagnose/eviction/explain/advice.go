@@ -54,6 +54,9 @@ var advice = map[v1.Cause][]string{
 	v1.CauseInstanceTerminated: {
 		"Have nodes drained before their instances go, with a lifecycle hook and a termination handler. No pod annotation stops a termination from outside.", adviceFailure,
 	},
+	v1.CauseNodeMaintenance:     {"Spread replicas over several nodes. The cloud announces its maintenance some minutes ahead: let a shutdown end within that time.", adviceFailure},
+	v1.CauseNodeUpgrade:         {"Set the cluster's maintenance window, and the node pool's surge, so that upgrades come when and as fast as you can bear them.", adviceBudget, adviceFailure},
+	v1.CauseNodeRepair:          {"Find what made the node unhealthy, such as a full disk, or it will happen on the next one too.", adviceFailure},
 	v1.CauseZoneRebalance:       {"Give each zone a group of its own, or suspend the group's process AZRebalance.", adviceFailure},
 	v1.CauseSpotInterruption:    {"Run work that cannot be interrupted on on-demand nodes.", adviceFailure},
 	v1.CauseAutoscalerScaleDown: {`Annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: "false" if it must not be moved.`, adviceBudget},

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 )
 
 // analysis is one pass over the evidence.
@@ -30,6 +31,10 @@ type analysis struct {
 	spared    facts.List
 	// shortLived holds what shortLivedNodes has found, by age.
 	shortLived map[time.Duration][]string
+	// byUID is nil until podWithUID has looked.
+	byUID map[string]facts.Key
+	// hosting is nil until platform has looked.
+	hosting *evidence.Cluster
 }
 
 func analyse(index *facts.Index, setting Setting) *analysis {
@@ -85,6 +90,23 @@ func analyse(index *facts.Index, setting Setting) *analysis {
 		}
 	}
 	return a
+}
+
+// podWithUID finds a preemptor that an event names only by its UID.
+func (a *analysis) podWithUID(uid string) (name facts.Key, isKnown bool) {
+	if uid == "" {
+		return name, false
+	}
+	if a.byUID == nil {
+		a.byUID = maps.Clone(a.PodNames)
+		for about, records := range a.Pods {
+			for each := range records {
+				a.byUID[each] = about
+			}
+		}
+	}
+	name, isKnown = a.byUID[uid]
+	return name, isKnown
 }
 
 // isAskedAbout leaves the selector aside.

@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/awscluster"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/clusterautoscaler"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 )
@@ -108,7 +109,9 @@ func WithCloud(ctx context.Context, found *facts.Evidence, setting Setting, from
 
 // unexplainedLosses spans the verdicts that the cloud may know more about.
 func (a *analysis) unexplainedLosses(inside *v1.Explanation) (during aws.Span, region string, isOpen bool) {
-	_, region, _ = a.eksCluster()
+	if cluster := a.platform(); cluster.Platform == evidence.EKS {
+		region = cluster.Location
+	}
 	var moments []time.Time
 	consider := func(node string, cause v1.Cause, actor string, at time.Time) {
 		isLoss := cause == v1.CauseInstanceTerminated || (actor == "" && (cause == v1.CauseNodeLost || cause == v1.CauseNodeShutdown))

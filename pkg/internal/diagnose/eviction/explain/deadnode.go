@@ -90,14 +90,15 @@ func (a *analysis) removedOrBegan(node string, at evidence.Time) string {
 }
 
 // intentBehind is what set out to remove the pod's node, if that explains a removal by this actor, who may be unknown.
-// A person may answer the cloud's notice, but does not act for an autoscaler.
+// A person may answer the cloud's notice, but does not act for an autoscaler or an upgrade.
 func (a *analysis) intentBehind(pod *podHistory, removal *facts.Fact, actor, ending string) *verdict {
 	v := a.intentFor(pod.node, removal.At)
 	if v == nil {
 		return nil
 	}
-	isPerson := actor != "" && !strings.HasPrefix(actor, "system:") && !strings.HasPrefix(actor, "eks:")
-	if isPerson && (v.cause == v1.CauseAutoscalerScaleDown || v.cause == v1.CauseKarpenter) {
+	isPerson := actor != "" && !strings.HasPrefix(actor, "system:") && !strings.HasPrefix(actor, "eks:") && !isPlatform(actor)
+	drainsByItself := []v1.Cause{v1.CauseAutoscalerScaleDown, v1.CauseKarpenter, v1.CauseNodeUpgrade, v1.CauseNodeRepair}
+	if isPerson && slices.Contains(drainsByItself, v.cause) {
 		return nil
 	}
 	return v.onPod(ending).atMost(v1.Likely)

@@ -54,7 +54,11 @@ func (a *analysis) explanation() *v1.Explanation {
 		judged = lists.Filter(judged, func(j judgement) bool { return a.Only(j.document()) })
 	}
 	slices.SortStableFunc(judged, func(x, y judgement) int { return x.order().Compare(y.order()) })
-	out.Pods = append([]v1.ExplainedPod{}, lists.Map(judged, judgement.document)...)
+	out.Pods = make([]v1.ExplainedPod, len(judged))
+	for i, j := range judged {
+		out.Pods[i] = j.document()
+		a.verdicts[j.podHistory] = j.verdict // its draft can go
+	}
 	out.Incidents, out.Patterns = incidentsOf(judged), a.patternsOf(judged)
 	for _, pattern := range out.Patterns {
 		for _, position := range pattern.Pods {
@@ -66,6 +70,7 @@ func (a *analysis) explanation() *v1.Explanation {
 		a.addTargetFindings(asked, judged, out)
 		out.Gaps = append(out.Gaps, lists.Filter(a.coverageGaps(asked), func(gap v1.Gap) bool { return !slices.Contains(out.Gaps, gap) })...)
 	}
+	out.Notes = append(out.Notes, a.mixedClusters()...)
 	if a.AssumedZone {
 		out.Notes = append(out.Notes,
 			"klog's times have no year or zone. They were given the year of the other evidence, and the zone of --log-timezone (UTC unless set).")
@@ -118,6 +123,9 @@ func (a *analysis) judgeAll(asked []*podHistory, out *v1.Explanation) (judged []
 		judged = append(judged, judgement{pod, a.complete(pod, v)})
 	}
 	out.Undisturbed, out.Routine.FinishedJobs = len(undisturbed), a.finishedJobs(undisturbed)
+	if !a.Target.IsPod() && a.Only == nil {
+		a.shareUndisturbed(undisturbed)
+	}
 	if unlabelled > 0 {
 		out.Gaps = append(out.Gaps, v1.Gap{
 			What: "the labels of " + text.Count(unlabelled, "pod"), Reason: v1.GapExpired,
@@ -125,6 +133,17 @@ func (a *analysis) judgeAll(asked []*podHistory, out *v1.Explanation) (judged []
 		})
 	}
 	return judged
+}
+
+// shareUndisturbed keeps one verdict for all the pods to which nothing has happened. They can be half of a large audit log's.
+func (a *analysis) shareUndisturbed(pods []*podHistory) {
+	var first *verdict
+	for _, pod := range pods {
+		if v := a.verdicts[pod]; v.cause == v1.CauseNone && v.at.IsZero() && !v.isUneventful {
+			first = cmp.Or(first, v)
+			a.verdicts[pod] = first
+		}
+	}
 }
 
 func (j judgement) document() v1.ExplainedPod {

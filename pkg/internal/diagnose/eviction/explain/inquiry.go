@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+	"unique"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/aws"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/shell"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/text"
 )
@@ -28,16 +27,6 @@ func clipped(message string) string { return text.Clip(strings.TrimSpace(message
 
 func (a *analysis) instanceOf(node string) string {
 	return cmp.Or(a.Nodes[node].Instance(), ec2Instance.FindString(node))
-}
-
-// eksCluster is the cluster's name and region, where the context's name gives them.
-func (a *analysis) eksCluster() (name, region string, isEKS bool) {
-	name = "CLUSTER"
-	match := eksContext.FindStringSubmatch(a.Cluster.Name)
-	if match != nil {
-		name, region = match[2]+match[3], match[1]+match[4]
-	}
-	return name, region, match != nil || strings.Contains(a.Cluster.Version, "-eks-") || strings.Contains(a.Cluster.Server, ".eks.amazonaws.com")
 }
 
 // period is wide enough to hold a moment's causes. Without a moment it is the last day.
@@ -75,29 +64,29 @@ func (a *analysis) evidenceFlags() (flags []shell.Word) {
 // auditInquiry is the same question again, with the audit log.
 func (a *analysis) auditInquiry(pod *podHistory, at evidence.Time, question string) v1.Inquiry {
 	question += " The audit log has that."
-	if a.HasAuditLog {
+	if a.HasAuditLog && a.platform().Platform != "" {
+		question += " The export that was given has not: ask for all of that time."
+	} else if a.HasAuditLog {
 		question += " The one that was given has not: add those of the other API servers, and older ones."
 	}
+	question = unique.Make(question).Value() // thousands of pods may ask it
 	flags := a.evidenceFlags()
-	name, region, isEKS := a.eksCluster()
-	if !isEKS {
+	export, hint := a.auditExport(pod.Namespace, at)
+	if export == "" {
 		return v1.Inquiry{Question: question, Command: a.ownCommand(pod.Key, append(flags, "--from", "/var/log/kubernetes/audit")...)}
 	}
-	from, until := a.period(at)
-	export := a.Cloud.AWS.CommandIn(aws.Place{Region: region},
-		"logs", "filter-log-events", "--log-group-name", shell.Value("/aws/eks/"+name+"/cluster"), "--log-stream-name-prefix", "kube-apiserver-audit",
-		"--start-time", shell.Value(strconv.FormatInt(from.UnixMilli(), 10)), "--end-time", shell.Value(strconv.FormatInt(until.UnixMilli(), 10)), "--output", "json",
-		"--filter-pattern", `{ $.verb != "get" && $.verb != "list" && $.verb != "watch" && $.objectRef.resource != "leases" }`)
-	return v1.Inquiry{Question: question, Command: export + " | " + a.ownCommand(pod.Key, append(flags, "--from", "-")...)}
+	return v1.Inquiry{Question: question + hint, Command: export + " | " + a.ownCommand(pod.Key, append(flags, "--from", "-")...)}
 }
 
 func (a *analysis) isOnAWS(node string) bool {
-	_, _, isEKS := a.eksCluster()
-	return isEKS || ec2Instance.MatchString(a.instanceOf(node)) || ec2Host.MatchString(node)
+	return a.platform().Platform == evidence.EKS || ec2Instance.MatchString(a.instanceOf(node)) || ec2Host.MatchString(node)
 }
 
-// nodeInquiries ask the cloud where it is AWS and may know more, and otherwise the machine.
+// nodeInquiries ask the cloud where it may know more, and otherwise the machine.
 func (a *analysis) nodeInquiries(node string, at evidence.Time, question string) []v1.Inquiry {
+	if export, hint := a.machineExport(node, at); export != "" && !a.HasCloudRecords {
+		return []v1.Inquiry{{Question: question + hint, Command: export + " | " + a.ownCommand(facts.NodeKey(node), append(a.evidenceFlags(), "--from", "-")...)}}
+	}
 	if !a.isOnAWS(node) || (a.records.hasActivities && a.records.hasTrail) {
 		return []v1.Inquiry{a.journalInquiry(node, at, question)}
 	}

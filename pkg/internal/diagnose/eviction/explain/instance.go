@@ -182,6 +182,7 @@ func (a *analysis) shortLivedNodes(age time.Duration) []string {
 func (a *analysis) ruleOutKEDA(pod *podHistory, v *verdict) {
 	causes := []v1.Cause{
 		v1.CauseNodeLost, v1.CauseNodeShutdown, v1.CauseInstanceTerminated, v1.CauseSpotInterruption,
+		v1.CauseNodeMaintenance, v1.CauseNodeUpgrade, v1.CauseNodeRepair,
 		v1.CauseZoneRebalance, v1.CauseForeignAutoscaler, v1.CauseAutoscalerScaleDown,
 	}
 	job := pod.controller()

@@ -59,7 +59,7 @@ func (a *analysis) intentFor(name string, at evidence.Time) *verdict {
 			by(cmp.Or(f.Actor, facts.ToolKarpenter)).
 			then(f, "Karpenter chose node %s for removal%s", name, bracketed(why))
 	}
-	if v := a.byInstance(name, at); v != nil {
+	if v := cmp.Or(a.byCloudAct(name, at), a.byInstance(name, at)); v != nil {
 		return v.then(notice, "node %s got notice that its instance was being terminated: %s", name, messageOf(notice))
 	}
 	if notice.Is(facts.Interruption) {
@@ -114,7 +114,7 @@ func (a *analysis) fateOf(name string, from, until evidence.Time) *verdict {
 	if first == nil {
 		return nil
 	}
-	v := a.intentFor(name, first.At)
+	v := cmp.Or(a.intentFor(name, first.At), a.repairedLater(name, outage))
 	if v == nil {
 		v = a.byCloudRecords(name, first.At, a.unannouncedLoss(name, outage, instance, request, first))
 	}

@@ -81,7 +81,7 @@ func (v *verdict) doubtingDryRun(pod *podHistory, removal *facts.Fact) *verdict 
 
 func (a *analysis) byPreemption(pod *podHistory, removal *facts.Fact, traces facts.List) *verdict {
 	preemptor := traces.Detail("preemptor")
-	if name, isKnown := a.PodNames[traces.Detail("preemptorUID")]; isKnown && preemptor == "" && traces.Detail("preemptorUID") != "" {
+	if name, isKnown := a.podWithUID(traces.Detail("preemptorUID")); isKnown && preemptor == "" {
 		preemptor = name.Namespace + "/" + name.Name
 	}
 	named := cmp.Or(prefixed("pod ", preemptor), prefixed("the pod with UID ", traces.Detail("preemptorUID")), "a pod")
@@ -158,7 +158,7 @@ func (a *analysis) byTool(pod *podHistory, removal *facts.Fact, tool, why string
 // byInterruptionHandler looks behind the two programs that also drain nodes on the cloud's notice.
 func (a *analysis) byInterruptionHandler(pod *podHistory, removal *facts.Fact, tool, why string) *verdict {
 	intent := a.intentFor(pod.node, removal.At)
-	announced := []v1.Cause{v1.CauseSpotInterruption, v1.CauseInstanceTerminated, v1.CauseZoneRebalance, v1.CauseForeignAutoscaler}
+	announced := []v1.Cause{v1.CauseSpotInterruption, v1.CauseNodeMaintenance, v1.CauseInstanceTerminated, v1.CauseZoneRebalance, v1.CauseForeignAutoscaler}
 	if intent != nil && (slices.Contains(announced, intent.cause) || (tool == facts.ToolKarpenter && intent.cause == v1.CauseKarpenter)) {
 		intent.onPod("was evicted")
 		if intent.cause == v1.CauseKarpenter {
@@ -244,7 +244,7 @@ func (a *analysis) byPodCollector(pod *podHistory, removal *facts.Fact) *verdict
 	default:
 		return unknown("was cleared away by the pod garbage collector, after an end that the evidence does not show").
 			through(v1.MechanismUnknown, removal.At).
-			then(removal, "the pod garbage collector deleted it")
+			then(removal, "the pod garbage collector deleted it%s", prefixed(", as ", removal.Actor))
 	}
 	return v.through(v1.MechanismNodeLost, removal.At).then(removal, "the pod garbage collector deleted it, as its node no longer existed")
 }
@@ -257,6 +257,11 @@ func (a *analysis) byAnonymousDeletion(pod *podHistory, removal *facts.Fact) *ve
 		v = a.withItsOwner(pod, removal)
 	}
 	switch {
+	case v == nil && pod.facts.Has(facts.Disrupted):
+		// The scheduler and the taint controller, which set that condition too, leave events.
+		v = a.byDrain(pod, removal).atMost(v1.Likely).
+			observing("pod condition DisruptionTarget", "it was marked as the target of a disruption, for a reason that `kubectl describe` leaves out")
+		return v.through(v1.MechanismAPIEviction, removal.At).then(removal, "its deletion was requested")
 	case v == nil && removal.Basis == facts.FromLog:
 		v = unknown("was removed through the API, and the kubelet's log cannot say how or by whom").
 			asking(a.auditInquiry(pod, removal.At, "Who removed it?"))

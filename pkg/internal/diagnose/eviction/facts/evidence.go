@@ -30,6 +30,7 @@ type Evidence struct {
 	tableRows  []evidence.Object
 	// changes counts what has been added.
 	changes int
+	shared  sharing
 }
 
 // Index is what the evidence holds, by object.
@@ -41,7 +42,7 @@ type Index struct {
 	Nodes   map[string]*NodeRecord
 	Objects map[Key]*ObjectRecord
 	Owners  map[Key]Reference
-	// PodNames finds a preemptor that an event names only by its UID.
+	// PodNames has the pods that events are about, by UID.
 	PodNames map[string]Key
 
 	// Newest is the latest exact time of any fact.
@@ -49,6 +50,9 @@ type Index struct {
 	// HistoryFrom is the time of the oldest event or request.
 	HistoryFrom time.Time
 	HasAuditLog bool
+	// Clusters are those that a cloud's export of the audit log names.
+	Clusters        []evidence.Cluster
+	HasCloudRecords bool
 	// AssumedZone means that some times had no year or zone.
 	AssumedZone bool
 	Coverage
@@ -139,7 +143,11 @@ func (e *Evidence) addObject(object evidence.Object) {
 			e.addEvent(value, object)
 		}
 	case *corev1.Pod:
-		e.addPod(value, object)
+		if object.Seen.Age != "" {
+			e.tableRows = append(e.tableRows, object)
+		} else {
+			e.addPod(value, object)
+		}
 	case *corev1.Node:
 		e.addNode(value, object)
 	case *unstructured.Unstructured:
@@ -206,6 +214,8 @@ func (e *Evidence) settle(now time.Time) {
 		if event, isEvent := row.Value.(*corev1.Event); isEvent {
 			event.InvolvedObject.Namespace = cmp.Or(event.InvolvedObject.Namespace, namespaces[row.Origin.File])
 			e.addEvent(event, row)
+		} else if pod, isPod := row.Value.(*corev1.Pod); isPod {
+			e.addDescribedPod(pod, row)
 		}
 	}
 }

@@ -104,6 +104,20 @@ const (
 	CloudNotice       Type = "cloud-notice"
 )
 
+// What Google Cloud and Azure say of a node's machine.
+const (
+	// Reclaimed is the cloud's own record of a Spot interruption, and not a notice of one.
+	Reclaimed      Type = "reclaimed"
+	HostFailed     Type = "host-failed"
+	Maintenance    Type = "maintenance"
+	Upgrade        Type = "upgrade"
+	Repair         Type = "repair"
+	MachineStopped Type = "machine-stopped"
+)
+
+// Disrupted is a pod's condition DisruptionTarget, whose reason was not shown.
+const Disrupted Type = "disrupted"
+
 // KubeletEndings are the ways in which a kubelet fails a pod as a whole.
 var KubeletEndings = []Type{PressureEviction, StorageEviction, KubeletEviction, Rejected, ShutdownKill, KubeletPreemption, PodDeadline}
 

@@ -59,6 +59,7 @@ func (e *Evidence) Request(request evidence.Request) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	e.index.HasAuditLog = true
+	e.noteCluster(request.Cluster)
 	e.noteHistory(request.Time)
 	isRefusal := request.Subresource == "eviction" && request.Code == http.StatusTooManyRequests
 	if request.DryRun || (request.Code/100 != 2 && !isRefusal) {
@@ -83,6 +84,7 @@ func (e *Evidence) Request(request evidence.Request) {
 		e.readOwnerRequest(f, request)
 	}
 	if f.Type != "" {
+		e.shared.request(f)
 		e.add(f)
 	}
 }
@@ -136,7 +138,7 @@ func (e *Evidence) readPodRequest(f *Fact, request evidence.Request) {
 	if len(body) == 0 && request.Subresource == "status" { // EKS logs only the kubelet's patch
 		body = request.Body
 	}
-	if object, err := evidence.Decode("Pod", body); err == nil && object.Value.GetUID() != "" {
+	if object, err := evidence.Decode("Pod", withEmptyLists(body, bulkOfPods)); err == nil && object.Value.GetUID() != "" {
 		object.Value.SetNamespace(request.Namespace)
 		object.Value.SetName(request.Name)
 		object.Seen = f.At
@@ -185,6 +187,7 @@ func (e *Evidence) readNodeRequest(f *Fact, request evidence.Request) {
 		}
 		e.add(&cordon)
 	}
+	e.addGKEOperation(*f, request.Body)
 	switch taints, isSet := spec["taints"]; {
 	case isSet || (request.Verb == "update" && len(request.Body) > 0):
 		f.Type = TaintsWritten
@@ -235,6 +238,7 @@ func (e *Evidence) readOwnerRequest(f *Fact, request evidence.Request) {
 	if f.About.Kind == KindNamespace {
 		f.About.Namespace = ""
 	}
+	request.Response = withEmptyLists(request.Response, bulkOfWorkloads)
 	var response metav1.TypeMeta
 	if json.Unmarshal(request.Response, &response) == nil && strings.EqualFold(response.Kind, f.About.Kind) {
 		e.readResponse(response.Kind, f, request)

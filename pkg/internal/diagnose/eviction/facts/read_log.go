@@ -22,6 +22,10 @@ var (
 func (e *Evidence) Log(line evidence.LogLine) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
+	if line.Source != "" {
+		e.addCloudRecord(line)
+		return
+	}
 	if event := eventIn(line); event != nil {
 		e.addEvent(event, evidence.Object{Seen: line.Time, Origin: line.Origin})
 		return

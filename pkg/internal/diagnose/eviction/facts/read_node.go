@@ -52,6 +52,9 @@ func (e *Evidence) addNode(node *corev1.Node, object evidence.Object) {
 		state(&Fact{Type: Created}, "node creationTimestamp", node.CreationTimestamp.Time)
 	}
 	for _, condition := range node.Status.Conditions {
+		if f := scheduledEvent(condition); f != nil {
+			state(f, "node condition "+string(condition.Type), condition.LastTransitionTime.Time)
+		}
 		if condition.Type == corev1.NodeReady {
 			readiness := NotReady
 			if condition.Status == corev1.ConditionTrue {

@@ -114,6 +114,7 @@ func (e *Evidence) addPod(pod *corev1.Pod, object evidence.Object) {
 	}
 	record := e.podRecord(about, uid)
 	record.readSpec(pod)
+	e.shared.pod(record)
 	disruption := disruptionOf(pod)
 	if record.readStatus(pod, object, disruption) {
 		e.changes++
@@ -143,7 +144,7 @@ func (e *Evidence) podRecord(about Key, uid string) *PodRecord {
 		e.index.Pods[about] = map[string]*PodRecord{}
 	}
 	if e.index.Pods[about][uid] == nil {
-		e.index.Pods[about][uid], e.index.PodNames[uid] = &PodRecord{}, about
+		e.index.Pods[about][uid] = &PodRecord{}
 		e.changes++
 	}
 	return e.index.Pods[about][uid]

@@ -15,6 +15,7 @@ var signatureTable []byte
 type signature struct {
 	table.Signature
 	Event, Of, Condition, Taint, Log string
+	Operation                        string
 	When, Fields                     map[string]string
 	About                            string
 	Fact                             Type
@@ -22,7 +23,7 @@ type signature struct {
 	Intent                           bool
 }
 
-type signatureSet struct{ events, conditions, taints, logs []*signature }
+type signatureSet struct{ events, conditions, taints, operations, logs []*signature }
 
 var signatureRows = table.Lazy[*signature]("signatures.yaml", signatureTable)
 
@@ -35,6 +36,8 @@ var signatures = sync.OnceValue(func() (set signatureSet) {
 			set.conditions = append(set.conditions, row)
 		case row.Taint != "":
 			set.taints = append(set.taints, row)
+		case row.Operation != "":
+			set.operations = append(set.operations, row)
 		default:
 			set.logs = append(set.logs, row)
 		}

@@ -17,7 +17,7 @@ func TestEverySignatureIsSound(t *testing.T) {
 		t.Fatal(err)
 	}
 	set := signatures()
-	for _, row := range slices.Concat(set.events, set.conditions, set.taints, set.logs) {
+	for _, row := range slices.Concat(set.events, set.conditions, set.taints, set.operations, set.logs) {
 		hasSubject := row.About == "" || row.Log != "" || row.Pattern.HasGroup(row.About)
 		row.Pattern.Match("") // it panics if it does not compile
 		if row.Source == "" || !hasSubject || !strings.Contains(string(declarations), `Type = "`+string(row.Fact)+`"`) {
@@ -37,6 +37,8 @@ func TestEverySignatureRecognisesItsExample(t *testing.T) {
 			return chosen == row
 		case row.Condition != "":
 			return readCondition(row.Condition, row.Example).Is(row.Fact)
+		case row.Operation != "":
+			return readOperation(row.Example).Is(row.Fact)
 		case row.Taint != "":
 			return readTaint(row.Example).Is(row.Fact)
 		}

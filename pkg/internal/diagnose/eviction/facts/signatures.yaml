@@ -3,6 +3,7 @@
 #   event      an event's reason, or a pod's status.reason; `of` is the kind that it must be about
 #   condition  the reason of a pod's DisruptionTarget condition, or TYPE/REASON of a Job's
 #   taint      a node's taint key
+#   operation  text that the name of an operation in a cloud's own records must contain
 #   log        text that a log message must contain
 #   pattern    a regular expression for the message; its named groups become details
 #   fields     details to take from a structured log entry's other fields
@@ -300,7 +301,7 @@
    example: 'Spot interruption warning was triggered'}
 - {event: SpotInterruption, of: node, fact: spot-notice, source: aws/aws-node-termination-handler,
    example: 'Spot ITN received'}
-- {event: PreemptScheduled, of: node, fact: spot-notice, source: Azure/AKS,
+- {event: PreemptScheduled, of: node, pattern: '^(?:Preempt )?(?:Scheduled|Started)', fact: spot-notice, source: Azure/AKS,
    example: 'Preempt Scheduled'}
 - {taint: aws-node-termination-handler/spot-itn, fact: spot-notice, source: aws/aws-node-termination-handler,
    example: 'aws-node-termination-handler/spot-itn'}
@@ -334,3 +335,54 @@
    example: 'There was a problem while trying to cordon and drain the node: global timeout reached'}
 - {event: CordonAndDrain, of: node, fact: cordoned, tool: aws-node-termination-handler, source: aws/aws-node-termination-handler,
    example: 'Node successfully cordoned and drained'}
+
+# What `kubectl describe` shows of a condition.
+- {condition: NotShown, fact: disrupted, source: kubernetes/kubectl pkg/describe,
+   example: 'it has no message'}
+
+# GKE and AKS, on machines.
+# AKS also reports under these reasons that it could not ask for Azure's scheduled events, so the message must say so.
+- {event: VMEventScheduled, of: node, pattern: '(?:^|")Preempt (?:Scheduled|Started)', fact: spot-notice, source: AKS node problem detector docs,
+   example: 'Node condition VMEventScheduled is now: True, reason: VMEventScheduled, message: "Preempt Scheduled: Tue, 04 Mar 2025 10:00:00 GMT."'}
+- {event: VMEventScheduled, of: node, pattern: '(?:^|")(?:Reboot|Redeploy) (?:Scheduled|Started)', fact: maintenance, source: AKS node problem detector docs,
+   example: 'Redeploy Scheduled: Tue, 04 Mar 2025 10:00:00 GMT.'}
+- {event: VMEventScheduled, of: node, pattern: '(?:^|")Terminate (?:Scheduled|Started)', fact: termination-notice, source: AKS node problem detector docs,
+   example: 'Terminate Scheduled: Tue, 04 Mar 2025 10:00:00 GMT.'}
+- {event: RebootScheduled, of: node, pattern: '^(?:Reboot )?(?:Scheduled|Started)', fact: maintenance, source: AKS node problem detector docs,
+   example: 'Reboot Scheduled: Tue, 04 Mar 2025 10:00:00 GMT.'}
+- {event: RedeployScheduled, of: node, pattern: '^(?:Redeploy )?(?:Scheduled|Started)', fact: maintenance, source: AKS node problem detector docs,
+   example: 'Redeploy Scheduled: Tue, 04 Mar 2025 10:00:00 GMT.'}
+- {event: TerminateScheduled, of: node, pattern: '^(?:Terminate )?(?:Scheduled|Started)', fact: termination-notice, source: AKS node problem detector docs,
+   example: 'Terminate Scheduled: Tue, 04 Mar 2025 10:00:00 GMT.'}
+- {event: NodeRe*, of: node, pattern: '^Node auto-repair is initiating', fact: repair, source: AKS node auto-repair docs,
+   example: 'Node auto-repair is initiating a reboot action due to NotReady status persisting for more than 5 minutes.'}
+- {event: Drain, of: node, pattern: '^Draining node:? \[?aks', fact: upgrade, source: AKS upgrade docs,
+   example: 'Draining node: [aks-main-00000000-vmss000001]'}
+- {event: Upgrade, of: node, pattern: '^(?:Soak duration|Deleting node|Reimaging node|Successfully (?:reimaged|upgraded) node)', fact: upgrade, source: AKS upgrade docs,
+   example: 'Soak duration 5m0s after draining node: aks-main-00000000-vmss000001'}
+- {taint: cloud.google.com/impending-node-termination, fact: termination-notice, source: GKE host maintenance docs,
+   example: 'cloud.google.com/impending-node-termination'}
+- {operation: compute.instances.preempted, fact: reclaimed, source: Compute Engine Spot VM docs,
+   example: 'compute.instances.preempted'}
+- {operation: compute.instances.hostError, fact: host-failed, source: Compute Engine host event docs,
+   example: 'compute.instances.hostError'}
+- {operation: compute.instances.terminateOnHostMaintenance, fact: maintenance, source: Compute Engine host event docs,
+   example: 'compute.instances.terminateOnHostMaintenance'}
+- {operation: compute.instances.repair.recreateInstance, fact: repair, source: Compute Engine managed instance group docs,
+   example: 'compute.instances.repair.recreateInstance'}
+- {operation: compute.instance, pattern: '^compute\.(?:instances\.(?:delete|stop|reset|suspend)|instanceGroupManagers\.(?:delete|recreate)Instances)$', fact: machine-stopped, source: Compute Engine audit logging docs,
+   example: 'compute.instances.delete'}
+- {operation: AUTO_REPAIR_NODES, fact: repair, source: GKE node auto-repair docs,
+   example: 'AUTO_REPAIR_NODES'}
+- {operation: UPGRADE_NODES, fact: upgrade, source: GKE node pool upgrade docs,
+   example: 'UPGRADE_NODES'}
+- {operation: decision.scaleDown, fact: autoscaler-removal, source: GKE cluster autoscaler visibility docs,
+   example: 'decision.scaleDown'}
+- {operation: /evictspotvm/action, fact: reclaimed, source: Azure Spot Virtual Machines docs,
+   example: 'microsoft.compute/virtualmachinescalesets/evictspotvm/action'}
+- {operation: /simulateeviction/action, fact: reclaimed, source: Azure Spot Virtual Machines docs,
+   example: 'microsoft.compute/virtualmachinescalesets/virtualmachines/simulateeviction/action'}
+- {operation: /upgradenodeimageversion/action, fact: upgrade, source: Azure resource provider operations docs,
+   example: 'microsoft.containerservice/managedclusters/agentpools/upgradenodeimageversion/action'}
+- {operation: /virtualmachinescalesets/virtualmachines/, pattern: '/(?:delete|(?:deallocate|poweroff|restart|reimage|redeploy)/action)$', fact: machine-stopped, source: Azure resource provider operations docs,
+   example: 'microsoft.compute/virtualmachinescalesets/virtualmachines/deallocate/action'}

@@ -39,6 +39,8 @@ func toolOf(request evidence.Request) string {
 		return ToolKubelet
 	case user == "system:kube-scheduler" || program == ToolScheduler:
 		return ToolScheduler
+	case user == "system:"+ToolAutoscaler: // on GKE
+		return ToolAutoscaler
 	case user == "system:kube-controller-manager": // without accounts of their own, controllers differ only in the user agent
 		return request.Tool[strings.LastIndexAny(request.Tool, "/:")+1:]
 	}
