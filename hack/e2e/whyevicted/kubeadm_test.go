@@ -41,6 +41,7 @@ func TestWhyEvicted_WhatKubeletsAndMachinesDo(t *testing.T) {
 		"node pressure": func(t *testing.T) { nodePressure(t, h) },
 	})
 	t.Run("saved evidence", func(t *testing.T) { savedEvidence(t, h) })
+	t.Run("described pods", func(t *testing.T) { describedPods(t, h) })
 }
 
 func (h *hosts) join(t *testing.T, host int) {

@@ -58,6 +58,7 @@ the plugin's name.`,
 	}
 	own := &plugin{App: app.New(root, streams, p.StandIn), standIn: p.StandIn}
 	own.addTriage(root)
+	own.addFileDispatch(root)
 	for _, definition := range all.Definitions {
 		if definition.HasCommand() {
 			root.AddCommand(own.diagnosisCommand(definition))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -45,7 +46,7 @@ func AddFrom(a *app.App, to *pflag.FlagSet, kinds ...FileKind) *From {
 	f.flags.StringArrayVar(&f.paths, "from", nil, usage)
 	f.flags.BoolVar(&f.Offline, "offline", false, "Read only the files, and no cluster")
 	// A capture implies it.
-	f.flags.Lookup("offline").Hidden = len(kinds) != 1 || !kinds[0].IsEnough
+	f.flags.Lookup("offline").Hidden = len(kinds) == 0 || slices.ContainsFunc(kinds, func(kind FileKind) bool { return !kind.IsEnough })
 	to.AddFlagSet(f.flags)
 	return f
 }

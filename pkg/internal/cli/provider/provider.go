@@ -29,8 +29,9 @@ type FileReader interface {
 // Order is what providers work on.
 type Order struct {
 	Definition *diagnosis.Definition
-	// Files are for the one FileReader.
-	Files []string
+	// Files are for the FileReaders. One that is followed by another leaves it the files that are not its own.
+	Files      []string
+	HasCapture bool
 	// Planned is set when a saved plan is applied. A file does not get to choose
 	// what is read or dialled, so its evidence must be named again.
 	Planned *v1.Scope
@@ -48,6 +49,7 @@ func ReadOnly(a *app.App) map[diagnosis.Need]Provider {
 		diagnosis.NeedsOtherClusters: NewOtherClusters(a),
 		diagnosis.NeedsLogLines:      logLines{logs},
 		diagnosis.NeedsProgramLogs:   programLogs{logs},
+		diagnosis.NeedsSavedObjects:  savedObjects{logs},
 	}
 }
 
@@ -89,6 +91,7 @@ func (s *Set) Provide(ctx context.Context, definition *diagnosis.Definition, sco
 	if order.Files, err = s.Dispatch(ctx, kind); err != nil {
 		return evidence, err
 	}
+	order.HasCapture = s.Replay != nil
 	if len(order.Files) > 0 {
 		scope.Files = order.Files
 		scope.Offline = scope.Offline || s.Offline
@@ -99,7 +102,9 @@ func (s *Set) Provide(ctx context.Context, definition *diagnosis.Definition, sco
 			return evidence, err
 		}
 		evidence.Flags[need] = app.ChangedFlags(provider.Flags(), func(*pflag.Flag) bool { return true })
-		if _, readsFiles := provider.(FileReader); readsFiles {
+		if need == diagnosis.NeedsSavedObjects { // no plan is made from those, and the next provider has the same flags
+			delete(evidence.Flags, need)
+		} else if _, readsFiles := provider.(FileReader); readsFiles {
 			for _, path := range order.Files {
 				evidence.Flags[need] = append(evidence.Flags[need], "--from", path)
 			}

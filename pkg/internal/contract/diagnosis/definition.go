@@ -4,6 +4,7 @@
 package diagnosis
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,6 +36,9 @@ type Definition struct {
 	// LogKey goes with NeedsLogLines. Of the lines with the same key, the
 	// diagnosis gets the latest. Those with an empty key are dropped.
 	LogKey func(evidence.LogLine) string
+	// FileSign is a regular expression for a file that calls for this diagnosis, although it does not
+	// explain that file alone. `kubectl fix --from FILE` then runs it on the cluster.
+	FileSign string
 	// Keep is what a capture must keep for it, of what is otherwise taken out.
 	Keep redact.Keep
 
@@ -158,11 +162,14 @@ type Result struct {
 
 // Run diagnoses in a new environment, and returns that environment's gaps too.
 func (d *Definition) Run(ctx context.Context, from source.Source, request Request) (Result, []v1.Gap, error) {
-	env, err := NewEnv(from, request)
+	env, err := NewEnv(cmp.Or(request.Saved, from), request)
 	if err != nil {
 		return Result{}, nil, err
 	}
 	result, err := d.Diagnose(ctx, env)
+	if request.Saved != nil && len(result.Findings) == 0 {
+		env.Gaps.Note(v1.Gap{What: "the cluster", Reason: v1.GapNotCaptured, Detail: "only the given files were read, and they show no fault of this kind"})
+	}
 	if err == nil {
 		env.checkScope(ctx, d.Target, &result)
 	}

@@ -25,6 +25,9 @@ const (
 	NeedsLogLines
 	// NeedsProgramLogs is saved logs of any program, in any format.
 	NeedsProgramLogs
+	// NeedsSavedObjects is pods that were saved or described, with their events. They take the place of
+	// the cluster. List it before NeedsProgramLogs, which takes any file.
+	NeedsSavedObjects
 )
 
 // Evidence is what the providers have supplied.
@@ -34,6 +37,8 @@ type Evidence struct {
 	Others      []source.Other
 	LogLines    []evidence.LogLine
 	ProgramLogs []logscan.Summary
+	// Saved, if set, is read in place of the cluster.
+	Saved source.Source
 	// Flags give a printed command the same evidence.
 	Flags map[Need][]string
 }

@@ -36,10 +36,13 @@ namespace.`,
   kubectl fix crashloop -A
 
   # A saved log, with no cluster
-  kubectl fix crashloop --from crash.log --offline`,
+  kubectl fix crashloop --from crash.log --offline
+
+  # A pasted description
+  kubectl describe pod web | kubectl fix crashloop --from -`,
 	Wording:  diagnosis.Wording{Scope: scopeName},
 	Target:   diagnosis.Target{Usage: "[POD | TYPE/NAME]", DefaultType: source.Pods.Resource},
-	Needs:    []diagnosis.Need{diagnosis.NeedsProgramLogs},
+	Needs:    []diagnosis.Need{diagnosis.NeedsSavedObjects, diagnosis.NeedsProgramLogs},
 	Codes:    slices.Concat(crash.Codes, addon.Codes),
 	Borrowed: aggregated.Codes,
 	Diagnose: diagnose,
@@ -73,6 +76,8 @@ func diagnose(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error)
 	inspector.DoubtsFirstRestarts = !env.InTriage && (!env.HasSweep || scope.Name != "")
 	var result diagnosis.Result
 	switch {
+	case env.Saved != nil:
+		return saved(ctx, inspector, env)
 	case scope.Offline && len(env.ProgramLogs) > 0 && scope.Name != "":
 		return result, errors.New("--offline cannot look a target up: give only the log")
 	case scope.Name != "":

@@ -38,6 +38,15 @@ func (c Commands) Look(args ...Word) string {
 	return c.Fix(args...)
 }
 
+// WhyEvicted is the other plugin's command on these files alone.
+func WhyEvicted(files []string) string {
+	args := []Word{"why-evicted", "--offline"}
+	for _, file := range files {
+		args = append(args, "--from", Value(file))
+	}
+	return Commands{}.Kubectl(args...)
+}
+
 // Helm is a Helm command on the same cluster.
 func (c Commands) Helm(args ...Word) string {
 	for i, flag := range c.Connection {
