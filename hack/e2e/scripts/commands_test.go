@@ -24,7 +24,7 @@ func commands() map[string]command {
 		"fix": fix, "k": kubectl, "until": until, "gone": gone, "field": field, "keep": keep, "writes": writes,
 		"replayed": replayed, "runbook": runbook, "replace": replace, "follow": follow, "terminal": terminal,
 		"crd": crd, "make": makeObject, "restarted": restarted, "operator": operator, "stuck-dask": stuckDask,
-		"webhook": webhook, "apiservice": apiService,
+		"webhook": webhook, "comeback": comeback, "apiservice": apiService,
 	}
 }
 

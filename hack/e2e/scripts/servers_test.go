@@ -19,6 +19,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/lab"
 	"github.com/kubectl-fix/kubectl-fix/hack/internal/standin"
@@ -37,15 +38,43 @@ func serve(ts *testscript.TestScript, handler http.HandlerFunc) *httptest.Server
 	return server
 }
 
-func deny(w http.ResponseWriter, r *http.Request) {
-	var review admissionv1.AdmissionReview
-	if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Result: &metav1.Status{Message: "frozen \x1b[31muntil\nMonday"}}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(review)
+// admitting starts a webhook's server, and returns its clientConfig. It refuses the requests that isAllowed does not allow.
+func admitting(ts *testscript.TestScript, isAllowed func(context.Context, *admissionv1.AdmissionRequest) bool) string {
+	server := serve(ts, func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		review.Response = &admissionv1.AdmissionResponse{
+			UID: review.Request.UID, Allowed: isAllowed(r.Context(), review.Request), Result: &metav1.Status{Message: "frozen \x1b[31muntil\nMonday"},
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(review)
+	})
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	return fmt.Sprintf(`{url: %q, caBundle: %s}`, server.URL, base64.StdEncoding.EncodeToString(authority))
+}
+
+// comeback DEPLOYMENT TYPE/NAME starts the Deployment in the middle of a write to
+// the object. That write goes through once the Deployment has a pod.
+func comeback(ts *testscript.TestScript, _ bool, args []string) {
+	cluster, namespace := worldOf(ts).typed, ts.Getenv("NS")
+	kind, name, _ := strings.Cut(args[1], "/")
+	client := admitting(ts, func(ctx context.Context, request *admissionv1.AdmissionRequest) bool {
+		if request.Name != name || *request.DryRun {
+			return request.Operation == admissionv1.Update
+		}
+		_, err := cluster.AppsV1().Deployments(namespace).Patch(ctx, args[0], types.MergePatchType, []byte(`{"spec":{"replicas":1}}`), metav1.PatchOptions{})
+		return err == nil && lab.Until(ctx, func() error {
+			pods, err := cluster.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "run=" + args[0]})
+			if err == nil && len(pods.Items) == 0 {
+				return errors.New("it has no pod yet")
+			}
+			return err
+		}) == nil
+	})
+	register(ts, args[0], namespace, "UPDATE", kind+"s", client)
 }
 
 // webhook NAME OPERATIONS RESOURCE SERVER intercepts requests in $NS, or in the
@@ -57,16 +86,19 @@ func webhook(ts *testscript.TestScript, _ bool, args []string) {
 		"refused": `{url: "https://127.0.0.1:1/"}`,
 	}[args[3]]
 	if args[3] == "denying" {
-		server := serve(ts, deny)
-		authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-		client = fmt.Sprintf(`{url: %q, caBundle: %s}`, server.URL, base64.StdEncoding.EncodeToString(authority))
+		client = admitting(ts, func(context.Context, *admissionv1.AdmissionRequest) bool { return false })
 	}
+	register(ts, name, namespace, args[1], args[2], client)
+}
+
+// register returns once the API server calls the webhook, which must refuse a LimitRange.
+func register(ts *testscript.TestScript, name, namespace, operations, resource, client string) {
 	// The rule for LimitRanges shows when the API server has noticed the webhook.
 	createForNow(ts, manifest(ts, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: %s},
 webhooks: [{name: %[1]s.example.com, clientConfig: %s, sideEffects: None, admissionReviewVersions: [v1],
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}},
   rules: [{operations: [%s], apiGroups: ["*"], apiVersions: ["*"], resources: [%q], scope: Namespaced}, {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [limitranges]}]}]}`,
-		name, client, namespace, args[1], args[2]))
+		name, client, namespace, operations, resource))
 	probe := manifest(ts, `{apiVersion: v1, kind: LimitRange, metadata: {name: probe, namespace: %s}}`, namespace)
 	ts.Check(lab.Until(context.Background(), func() error {
 		if _, err := worldOf(ts).clientFor(probe).Create(context.Background(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err == nil {

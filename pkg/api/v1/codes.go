@@ -9,6 +9,7 @@ const (
 	CodeControllerScaledToZero Code = "controller-scaled-to-zero"
 	CodeControllerCrashing     Code = "controller-crashing"
 	CodeControllerDenied       Code = "controller-denied"
+	CodeControllerBlocked      Code = "controller-blocked"
 	CodeControllerRunning      Code = "controller-running"
 	CodeControllerExternal     Code = "controller-external"
 	CodeControllerUnknown      Code = "controller-unknown"

@@ -53,6 +53,9 @@ func forest(findings []v1.Finding, folds bool) []*branch {
 			at = known[key]
 		}
 		for next, depth := &findings[i], 0; next != nil && depth < len(findings); next, depth = byID[next.CausedBy], depth+1 {
+			if depth > 0 && next.Code == finding.Code && len(next.Chain) > 1 { // the same cause, with a branch of its own
+				break
+			}
 			links := chainOf(*next)
 			at = at.grow(links[len(links)-1])
 			at.findings = []*v1.Finding{next}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/table"
 )
@@ -30,23 +31,29 @@ const (
 
 // Row is what is known of a finalizer.
 type Row struct {
-	Finalizers []string `json:"finalizers"`
-	Groups     []string `json:"groups"`
-	Kinds      []string `json:"kinds"`
-	SeenOn     []string `json:"seenOn"`
-	Controller string   `json:"controller"`
-	Loss       Loss     `json:"loss"`
-	Loses      string   `json:"loses"`
-	Destroys   string   `json:"destroys"`
-	Checked    bool     `json:"checked"`
-	Workloads  []string `json:"workloads"`
-	Images     []string `json:"images"`
-	Leases     []string `json:"leases"`
-	Outside    bool     `json:"outside"`
-	Needs      []string `json:"needs"`
-	Stale      string   `json:"stale"`
-	Advice     string   `json:"advice"`
-	Source     string   `json:"source"`
+	Finalizers   []string          `json:"finalizers"`
+	Groups       []string          `json:"groups"`
+	Kinds        []string          `json:"kinds"`
+	SeenOn       []string          `json:"seenOn"`
+	Controller   string            `json:"controller"`
+	Loss         Loss              `json:"loss"`
+	Loses        string            `json:"loses"`
+	Destroys     string            `json:"destroys"`
+	Deploys      bool              `json:"deploys"`
+	Checked      bool              `json:"checked"`
+	Workloads    []string          `json:"workloads"`
+	Labels       map[string]string `json:"labels"`
+	Containers   []string          `json:"containers"`
+	Siblings     []string          `json:"siblings"`
+	Images       []string          `json:"images"`
+	Leases       []string          `json:"leases"`
+	Outside      bool              `json:"outside"`
+	HostedWith   []string          `json:"hostedWith"`
+	PerNamespace bool              `json:"perNamespace"`
+	Needs        []string          `json:"needs"`
+	Stale        string            `json:"stale"`
+	Advice       string            `json:"advice"`
+	Source       string            `json:"source"`
 }
 
 var rows = table.Lazy[Row]("finalizers.yaml", data)
@@ -85,6 +92,22 @@ func MayDestroy(group string) bool {
 	})
 }
 
+// Workloads returns the names of all the controllers that the catalogue describes.
+var Workloads = sync.OnceValue(func() []string {
+	var names []string
+	for _, row := range rows() {
+		names = append(names, row.Workloads...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+})
+
+// Product is the same for all the controllers that are installed together.
+func (r Row) Product() string {
+	product, _, _ := strings.Cut(r.Controller, "'s ")
+	return product
+}
+
 // DoesDamage reports whether removing the finalizer is itself harmful.
 func (r Row) DoesDamage() bool { return r.Loss == LossData || r.Loss == LossGuard }
 
@@ -92,7 +115,7 @@ func (r Row) DoesDamage() bool { return r.Loss == LossData || r.Loss == LossGuar
 func (r Row) IsControlPlane() bool { return r.Outside && !r.DescribesWorkload() }
 
 // DescribesWorkload reports whether the row says what its controller's pods look like.
-func (r Row) DescribesWorkload() bool { return len(r.Workloads)+len(r.Images) > 0 }
+func (r Row) DescribesWorkload() bool { return len(r.Workloads)+len(r.Containers)+len(r.Images) > 0 }
 
 // Cost is the loss in words, hedged where it was inferred.
 func (r Row) Cost() string {

@@ -24,6 +24,10 @@ var (
 		Name:    v1.CodeControllerDenied,
 		Meaning: "The object's controller runs, and lacks a permission.",
 	}
+	Blocked = model.Code{
+		Name:    v1.CodeControllerBlocked,
+		Meaning: "The object's controller runs, and can never finish. Its clean-up creates an object in a namespace that is being deleted.",
+	}
 	Running = model.Code{
 		Name:    v1.CodeControllerRunning,
 		Meaning: "The object's controller runs, and has not finished.",
@@ -36,7 +40,7 @@ var (
 	}
 	Unknown = model.Code{
 		Name:    v1.CodeControllerUnknown,
-		Meaning: "The object's controller cannot be seen. It may or may not run.",
+		Meaning: "The object's controller cannot be seen, or is not found. It may or may not run.",
 	}
 	Deleting = model.Code{
 		Name:    v1.CodeDeletionInProgress,

@@ -32,6 +32,13 @@ type Question struct {
 	Manager string
 }
 
+func (q Question) row() catalogue.Row {
+	if q.Finalizer == "" {
+		return catalogue.ForGroup(q.Type.Group)
+	}
+	return catalogue.Lookup(q.Finalizer, q.Type.Group, q.Type.Kind)
+}
+
 // Verdict is the answer. Its code is one of the v1.CodeController codes.
 type Verdict struct {
 	Code       v1.Code
@@ -39,8 +46,14 @@ type Verdict struct {
 	// Name is what to call the controller. It is empty if nothing is known.
 	Name     string
 	Workload *workload.Workload
-	// MayBeLive means that it runs, may run outside the cluster, or that the search hit a gap.
+	// IsClear means that the workload is the controller, and not only the likeliest one.
+	IsClear bool
+	// MayBeLive means that something which could be the controller shows a sign of life, or that the search hit a gap.
 	MayBeLive bool
+	// IsNotFound means that nothing is known to be the controller, and that it cannot be called gone either.
+	IsNotFound bool
+	// Suspects are the running workloads that could be it, if it is not found.
+	Suspects []v1.ObjectRef
 	// IsIncomplete means that something which could not be read may show another controller.
 	IsIncomplete bool
 	Evidence     []string
@@ -72,38 +85,48 @@ func (s *Search) Find(ctx context.Context, question Question) Verdict {
 
 type candidate struct {
 	workload.Workload
-	workload.Health
+	health
 	rbac.Access
 	sign   sign
 	reason string
 }
 
+func (c candidate) String() string { return text.Place(c.Ref) + " " + c.reason }
+
+// survey is the workloads that bear on a question.
+type survey struct {
+	// candidates may be taken for the controller. The likeliest comes first.
+	candidates []candidate
+	// The others all run.
+	suspects, siblings, bystanders []candidate
+	complete                       bool
+}
+
 func (s *Search) find(ctx context.Context, question Question) Verdict {
-	row := catalogue.Lookup(question.Finalizer, question.Type.Group, question.Type.Kind)
-	if question.Finalizer == "" {
-		row = catalogue.ForGroup(question.Type.Group)
-	}
+	row := question.row()
 	if row.IsControlPlane() {
-		return Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Likely, Name: row.Controller, MayBeLive: true, Evidence: s.ControllerManager(ctx)}
+		verdict := Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Likely, Name: row.Controller, MayBeLive: true}
+		verdict.Evidence = s.ControllerManager(ctx)
+		return verdict
 	}
 	marks := newSigns(question, row)
-	candidates, bystanders, complete := s.candidates(ctx, question, marks)
-	lease, leasesRead := s.lease(ctx, marks)
-	complete = complete && leasesRead
+	seen := s.survey(ctx, marks)
+	lease, leasesRead := s.lease(ctx, marks, seen.siblings)
+	complete := seen.complete && leasesRead
 
 	var verdict Verdict
 	switch {
-	case len(candidates) > 0:
-		verdict = judge(question, candidates, s.roles.Policy(ctx).Complete)
+	case len(seen.candidates) > 0:
+		verdict = s.judge(ctx, marks, seen)
 	case lease.isFresh:
 		verdict = Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Likely}
 	case !complete:
 		verdict = Verdict{Code: v1.CodeControllerUnknown, Confidence: v1.Possible, Evidence: []string{"not everything that could show it was readable"}}
 	case row.Outside:
 		verdict = Verdict{Code: v1.CodeControllerExternal, Confidence: v1.Possible}
-		verdict.Evidence = []string{"no pod looks like it, and some providers run it in their control plane"}
+		verdict.Evidence = []string{"no pod looks like it, and by design it can run outside this cluster"}
 	default:
-		verdict = gone(question, row, bystanders)
+		verdict = absent(question, row, seen, s.hostSign(ctx, row))
 	}
 	verdict.IsIncomplete = !complete
 	verdict.MayBeLive = verdict.MayBeLive || lease.isFresh || !complete || verdict.Code == v1.CodeControllerExternal
@@ -117,33 +140,36 @@ func (s *Search) find(ctx context.Context, question Question) Verdict {
 	return verdict
 }
 
-// candidates returns the workloads that show a sign, likeliest first, and
-// those that run with nothing but a wildcard to their name.
-func (s *Search) candidates(ctx context.Context, question Question, marks *signs) (found []candidate, bystanders []v1.ObjectRef, complete bool) {
-	policy := s.roles.Policy(ctx)
-	workloads, complete := s.inventory.All(ctx)
-	workloads = slices.Clone(workloads)
-	complete = complete && policy.Complete
-	for _, query := range podQueries(policy.Concerned(question.Type, question.Namespace), marks.row) {
-		loose, read := s.inventory.Loose(ctx, query)
-		workloads = append(workloads, loose...)
-		complete = complete && read
-	}
+func (s *Search) survey(ctx context.Context, marks *signs) survey {
+	question, policy := marks.question, s.roles.Policy(ctx)
+	workloads, complete := s.workloads(ctx, policy, marks)
+	seen := survey{complete: complete && policy.Complete}
 	if slices.ContainsFunc(workloads, func(w workload.Workload) bool { return w.HelmRelease != "" }) {
 		marks.release = s.helmRelease(ctx, question.Type)
 	}
-	for _, w := range lists.Distinct(workloads, func(w workload.Workload) string { return w.Ref.UID }) {
-		next := candidate{Workload: w, Access: policy.Access(w.Account, question.Type, question.Namespace)}
-		next.sign, next.reason = marks.strongest(w, next.Access)
-		if next.sign == noSign && !next.MayWrite {
+	var rights memo.Map[rbac.Account, rbac.Access]
+	for _, w := range workloads {
+		access := rights.Get(w.Account, func() rbac.Access { return policy.Access(w.Account, question.Type, question.Namespace) })
+		next := candidate{Workload: w, Access: access}
+		next.sign, next.reason = marks.judge(w, access)
+		if next.sign == noSign {
 			continue
 		}
-		next.Health = s.inventory.Health(ctx, w)
-		complete = complete && next.State != workload.Unreadable
-		if next.sign != noSign && next.State != workload.Stopped {
-			found = append(found, next)
-		} else if next.State == workload.Running {
-			bystanders = append(bystanders, w.Ref)
+		if next.sign < signSuspect && !access.MayWrite && !marks.isClear(next) {
+			next.sign = signSuspect // as a candidate, it would be offered the permission
+		}
+		next.health = s.health(ctx, w, marks)
+		seen.complete = seen.complete && next.State != workload.Unreadable
+		switch {
+		case next.sign < signSuspect && next.State != workload.Stopped:
+			seen.candidates = append(seen.candidates, next)
+		case next.State != workload.Running && next.stirring == "":
+		case next.sign == signSuspect:
+			seen.suspects = append(seen.suspects, next)
+		case next.sign == signSibling:
+			seen.siblings = append(seen.siblings, next)
+		default:
+			seen.bystanders = append(seen.bystanders, next)
 		}
 	}
 	// Of several copies of one operator, the one that watches and has rights here is ours.
@@ -158,13 +184,26 @@ func (s *Search) candidates(ctx context.Context, question Question, marks *signs
 			return other
 		}
 	}
-	slices.SortStableFunc(found, func(a, b candidate) int {
+	slices.SortStableFunc(seen.candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.sign, b.sign), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.State, b.State))
 	})
-	return found, bystanders, complete
+	return seen
 }
 
-// podQueries finds pods that have no Deployment or the like, without listing all pods.
+// workloads returns all that could be a controller, and whether all could be read.
+func (s *Search) workloads(ctx context.Context, policy *rbac.Policy, marks *signs) ([]workload.Workload, bool) {
+	templated, complete := s.inventory.All(ctx)
+	found := slices.Clone(templated)
+	for _, query := range podQueries(policy.Concerned(marks.question.Type, marks.question.Namespace), marks.row) {
+		loose, read := s.inventory.Loose(ctx, query)
+		found = append(found, loose...)
+		complete = complete && read
+	}
+	bare, read := s.inventory.Bare(ctx)
+	return lists.Distinct(append(found, bare...), func(w workload.Workload) v1.ObjectRef { return w.Ref }), complete && read
+}
+
+// podQueries finds the likely pods that have no Deployment or the like, also those that do not run.
 func podQueries(accounts []rbac.Account, row catalogue.Row) []source.Query {
 	queries := lists.Map(accounts, func(account rbac.Account) source.Query {
 		return source.Query{Namespace: account.Namespace, Fields: "spec.serviceAccountName=" + account.Name}
@@ -189,51 +228,4 @@ func (s *Search) helmRelease(ctx context.Context, of source.Type) string {
 		}
 		return managedby.HelmRelease(&definition.ObjectMeta)
 	})
-}
-
-func judge(question Question, candidates []candidate, knowsPolicy bool) Verdict {
-	best := candidates[0]
-	verdict := Verdict{
-		Confidence: v1.Likely, Name: text.Place(best.Ref), Workload: &best.Workload,
-		Evidence: []string{best.Detail, text.Name(best.Ref) + " " + best.reason},
-	}
-	if best.sign >= signRelated {
-		verdict.Confidence = v1.Possible
-	}
-	switch {
-	case best.State == workload.Unreadable:
-		verdict.Code = v1.CodeControllerUnknown
-	case best.State == workload.Failing:
-		verdict.Code = v1.CodeControllerCrashing
-	case best.State == workload.ScaledToZero:
-		verdict.Code = v1.CodeControllerScaledToZero
-	case !best.MayWrite && knowsPolicy:
-		verdict.Code, verdict.MayBeLive = v1.CodeControllerDenied, true
-		objects := source.Query{Type: question.Type, Namespace: question.Namespace}
-		verdict.Evidence = append(verdict.Evidence, fmt.Sprintf("its service account %s may neither update nor patch %s", best.Account, objects))
-	default:
-		verdict.Code, verdict.MayBeLive = v1.CodeControllerRunning, true
-	}
-	for _, other := range candidates[1:] {
-		if !verdict.MayBeLive && other.State == workload.Running && other.MayWrite {
-			verdict.MayBeLive = true
-			verdict.Evidence = append(verdict.Evidence, fmt.Sprintf("but %s runs, and %s", text.Place(other.Ref), other.reason))
-		}
-	}
-	return verdict
-}
-
-func gone(question Question, row catalogue.Row, bystanders []v1.ObjectRef) Verdict {
-	verdict := Verdict{Code: v1.CodeControllerGone, Confidence: v1.Likely}
-	if len(bystanders) == 0 {
-		verdict.Evidence = []string{"no running pod's service account may update " + question.Type.Resource}
-		return verdict
-	}
-	if !row.DescribesWorkload() {
-		verdict.Confidence = v1.Possible
-	}
-	verdict.Evidence = []string{
-		fmt.Sprintf("nothing that runs looks like it; broad roles alone let %s update %s", text.Names(bystanders), question.Type.Resource),
-	}
-	return verdict
 }

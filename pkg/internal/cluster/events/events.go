@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -43,10 +44,11 @@ func (s Selection) Query() source.Query {
 
 // Index reads events, and makes a gap of those that it cannot read. It is safe for concurrent use.
 type Index struct {
-	from  source.Source
-	gaps  *source.Gaps
-	lists memo.Map[Selection, []*corev1.Event]
-	byUID memo.Map[Selection, map[types.UID][]*corev1.Event]
+	from   source.Source
+	gaps   *source.Gaps
+	lists  memo.Map[Selection, []*corev1.Event]
+	failed sync.Map // by selection
+	byUID  memo.Map[Selection, map[types.UID][]*corev1.Event]
 }
 
 // NewIndex returns an index that has read nothing yet.
@@ -55,7 +57,15 @@ func NewIndex(from source.Source, gaps *source.Gaps) *Index { return &Index{from
 // Each visits the selected events and keeps none, for a selection that grows with the cluster.
 func (i *Index) Each(ctx context.Context, selection Selection, visit func(*corev1.Event)) {
 	query := selection.Query()
-	i.gaps.Add(query.String(), source.Each(ctx, i.from, query, visit))
+	if i.gaps.Add(query.String(), source.Each(ctx, i.from, query, visit)) {
+		i.failed.Store(selection, true)
+	}
+}
+
+// HasGap reports whether a read of the selection has failed.
+func (i *Index) HasGap(selection Selection) bool {
+	_, hasFailed := i.failed.Load(selection)
+	return hasFailed
 }
 
 // List returns the selected events, latest first. The caller must not change the list.

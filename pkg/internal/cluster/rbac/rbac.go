@@ -109,11 +109,14 @@ type Access struct {
 	IsSpecific bool
 	// KnowsType means that such a role names the type at all, in any namespace.
 	KnowsType bool
+	// IsConfined means that it may write the type in the account's own namespace, and in no other.
+	IsConfined bool
 }
 
 // Access evaluates the account's grants.
 func (p *Policy) Access(account Account, to source.Type, namespace string) Access {
 	var access Access
+	var writesAtHome, writesAway bool
 	own := accountPrefix + account.String()
 	for _, subject := range []string{own, "system:serviceaccounts:" + account.Namespace, "system:serviceaccounts", "system:authenticated"} {
 		for _, granted := range p.grants[subject] {
@@ -123,18 +126,25 @@ func (p *Policy) Access(account Account, to source.Type, namespace string) Acces
 				namesType := slices.ContainsFunc(rule.Resources, func(resource string) bool {
 					return resource == rbacv1.ResourceAll || strings.Split(resource, "/")[0] == to.Resource
 				})
-				writes := applies && mayWriteSome(rule, to)
+				writesThere := mayWriteSome(rule, to)
+				writesAtHome = writesAtHome || (writesThere && granted.namespace == account.Namespace)
+				writesAway = writesAway || (writesThere && granted.namespace != account.Namespace)
+				writes := applies && writesThere
 				access.MayWrite = access.MayWrite || writes
 				access.IsSpecific = access.IsSpecific || (writes && namesGroup)
 				access.KnowsType = access.KnowsType || (namesGroup && namesType)
 			}
 		}
 	}
+	access.IsConfined = writesAtHome && !writesAway
 	return access
 }
 
 // mayWriteSome also holds for a rule that is limited to some objects of the type.
 func mayWriteSome(rule rbacv1.PolicyRule, of source.Type) bool {
+	if !slices.Contains(rule.APIGroups, of.Group) && !slices.Contains(rule.APIGroups, rbacv1.APIGroupAll) {
+		return false // most rules, and far quicker to tell
+	}
 	rule.ResourceNames = nil
 	return covers(rule, source.Permission{Verb: "update", Group: of.Group, Resource: of.Resource}) ||
 		covers(rule, source.Permission{Verb: "patch", Group: of.Group, Resource: of.Resource})

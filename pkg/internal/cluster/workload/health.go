@@ -38,6 +38,9 @@ func (i *Inventory) Members(ctx context.Context, w Workload) ([]*corev1.Pod, boo
 	if w.pod != nil {
 		return []*corev1.Pod{w.pod}, true
 	}
+	if w.selector == nil { // a bare pod, which was not kept as there can be many
+		return i.Pods(ctx, source.Query{Namespace: w.Ref.Namespace, Fields: "metadata.name=" + w.Ref.Name})
+	}
 	return i.Pods(ctx, source.Query{Namespace: w.Ref.Namespace, Labels: w.selector.String()})
 }
 
@@ -57,7 +60,7 @@ func (i *Inventory) Health(ctx context.Context, w Workload) Health {
 		}
 	}
 	switch {
-	case best.State == Running || w.isDeleting:
+	case best.State == Running || w.isDeleting || w.selector == nil:
 		return best
 	case w.isScaledToZero:
 		return Health{ScaledToZero, text.Place(w.Ref) + " has 0 replicas"}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -33,7 +34,10 @@ type Workload struct {
 	// Images are repositories, without tag or digest.
 	Images []string
 	// Programs are the base names of its images and commands.
-	Programs    []string
+	Programs []string
+	// Containers are the names of its containers.
+	Containers  []string
+	Created     time.Time
 	HelmRelease string
 	ManagedBy   string
 	// Watch is the namespaces that it is told to watch, if it is an operator.
@@ -47,12 +51,13 @@ type Workload struct {
 
 func describe(of source.Type, object *metav1.ObjectMeta, podLabels map[string]string, spec *corev1.PodSpec) Workload {
 	found := Workload{
-		Ref: of.Ref(object), Labels: podLabels, isDeleting: object.DeletionTimestamp != nil,
+		Ref: of.Ref(object), Labels: podLabels, Created: object.CreationTimestamp.Time, isDeleting: object.DeletionTimestamp != nil,
 		Account:     rbac.Account{Namespace: object.Namespace, Name: cmp.Or(spec.ServiceAccountName, "default")},
 		HelmRelease: managedby.HelmRelease(object), ManagedBy: managedby.Of(object), Watch: watchOf(object.Namespace, spec),
 	}
 	for _, container := range spec.Containers {
 		repository := Repository(container.Image)
+		found.Containers = append(found.Containers, container.Name)
 		found.Images = append(found.Images, repository)
 		found.Programs = append(found.Programs, path.Base(repository))
 		if len(container.Command) > 0 {
@@ -87,6 +92,7 @@ type Inventory struct {
 	from   source.Source
 	gaps   *source.Gaps
 	all    memo.Value[listing[Workload]]
+	bare   memo.Value[listing[Workload]]
 	pods   memo.Map[source.Query, listing[*corev1.Pod]]
 	owners memo.Map[v1.ObjectRef, Owner]
 }
@@ -150,16 +156,39 @@ func (i *Inventory) Loose(ctx context.Context, query source.Query) ([]Workload, 
 	all, _ := i.All(ctx)
 	var loose []Workload
 	for _, pod := range pods {
-		isCovered := slices.ContainsFunc(all, func(w Workload) bool {
-			return w.Ref.Namespace == pod.Namespace && w.selector.Matches(labels.Set(pod.Labels))
-		})
-		if !isCovered {
+		if !isCovered(pod, all) {
 			found := describe(source.Pods, &pod.ObjectMeta, pod.Labels, &pod.Spec)
 			found.pod = pod
 			loose = append(loose, found)
 		}
 	}
 	return loose, complete
+}
+
+// Bare returns every running pod that belongs to none of All, each as a workload.
+// The server leaves out the others, by the labels that their controllers give them.
+func (i *Inventory) Bare(ctx context.Context) ([]Workload, bool) {
+	bare := i.bare.Get(func() listing[Workload] {
+		all, _ := i.All(ctx)
+		query := source.Query{
+			Type: source.Pods, Fields: "status.phase=" + string(corev1.PodRunning),
+			Labels: "!" + appsv1.DefaultDeploymentUniqueLabelKey + ",!" + appsv1.ControllerRevisionHashLabelKey,
+		}
+		var found []Workload
+		err := source.Each(ctx, i.from, query, func(pod *corev1.Pod) {
+			if !isCovered(pod, all) {
+				found = append(found, describe(source.Pods, &pod.ObjectMeta, pod.Labels, &pod.Spec))
+			}
+		})
+		return listing[Workload]{found, !i.gaps.Add(query.String(), err)}
+	})
+	return bare.items, bare.complete
+}
+
+func isCovered(pod *corev1.Pod, all []Workload) bool {
+	return slices.ContainsFunc(all, func(w Workload) bool {
+		return w.Ref.Namespace == pod.Namespace && w.selector.Matches(labels.Set(pod.Labels))
+	})
 }
 
 // Start is the remedy that scales a workload up from zero. It is never

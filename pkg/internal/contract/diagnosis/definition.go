@@ -52,9 +52,24 @@ type Definition struct {
 	// Diagnose finds the problems in scope. It returns an error only if it
 	// cannot start; what it cannot read after that is a gap.
 	Diagnose func(ctx context.Context, env *Env) (Result, error)
+	// Recheck, if set, guards the steps of a repair while it is carried out.
+	Recheck *Recheck
 	// Triage is nil if it takes no part in `kubectl fix`, bare or with an object.
 	Triage *Triage
 }
+
+// Recheck watches for a risk that can appear in the middle of a repair. A run
+// that has not accepted the risk stops at the first step that has come to need it.
+type Recheck struct {
+	Risk v1.Risk
+	// Concerns reports whether the step can come to need the risk.
+	Concerns func(step v1.Action) bool
+	// Start takes a fresh look at the cluster. Several steps may share one.
+	Start func(env *Env) StepCheck
+}
+
+// StepCheck returns the reason why a step may not be made now, or nil.
+type StepCheck func(ctx context.Context, step v1.Action) error
 
 // Target describes the arguments that say what to look at.
 type Target struct {

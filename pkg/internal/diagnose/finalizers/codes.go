@@ -41,17 +41,24 @@ var codes = model.Codes{
 	),
 	controller.Crashing.With(model.ByHand(remedyRestoreController, "repair it"), model.Automatic(remedyRemoveFinalizer)),
 	controller.Denied.With(model.ByHand(remedyGrantPermission, "grant it"), installElsewhere, model.Automatic(remedyRemoveFinalizer)),
+	controller.Blocked.With(model.Automatic(remedyRemoveFinalizer)),
 	controller.Running.With(
 		model.IfNamed(remedyWait),
 		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
 		model.Automatic(remedyRemoveFinalizer),
 	),
 	controller.External.With(
+		model.ByHand(remedyInvestigate, "check that it runs, if nothing shows that"),
 		model.IfNamed(remedyWait),
 		model.Automatic(remedyBypassWebhook).When("if a webhook blocks it"),
 		model.Automatic(remedyRemoveFinalizer),
 	),
-	controller.Unknown.With(model.IfNamed(remedyWait), model.Automatic(remedyRemoveFinalizer)),
+	controller.Unknown.With(
+		model.ByHand(remedyInvestigate, "check what could be it"),
+		model.ByHand(remedyRestoreController, "install it again"),
+		model.IfNamed(remedyWait),
+		model.Automatic(remedyRemoveFinalizer),
+	),
 	{
 		Name:     v1.CodeJobGone,
 		Meaning:  "A pod has the tracking finalizer of a Job that is gone.",

@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/catalogue"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/events"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/verify"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
@@ -30,10 +31,22 @@ func (d *diagnoser) addWarnings(ctx context.Context, h *holder) {
 	warnings := lists.Filter(all, func(event *corev1.Event) bool { return !source.EventTime(event).Before(h.deleted) })
 	for _, event := range warnings[:min(shown, len(warnings))] {
 		h.verdict.Evidence = append(h.verdict.Evidence, text.Clip(fmt.Sprintf("event %s: %s", event.Reason, event.Message)))
-		if h.verdict.Code == v1.CodeControllerRunning && strings.Contains(event.Message, `:serviceaccount:`+h.verdict.Workload.Account.String()+`" cannot `) {
-			h.verdict.Code, h.isRefusedElsewhere = v1.CodeControllerDenied, true
+		if h.verdict.Code == v1.CodeControllerRunning && h.isRefusal(event.Message) {
+			h.verdict.Code, h.refusedIn = v1.CodeControllerDenied, "event"
 		}
 	}
+}
+
+// isRefusal reports whether the message says that the controller's account lacks a permission.
+func (h holder) isRefusal(message string) bool {
+	return strings.Contains(strings.ReplaceAll(message, `\`, ""), h.verdict.Workload.Account.User()+`" cannot `)
+}
+
+// activity is what has happened to the object since its deletion.
+func (d *diagnoser) activity(ctx context.Context, o *object) controller.Activity {
+	selection := events.Selection{Namespace: o.namespace, Kind: o.of.Kind}
+	about := d.Events.About(ctx, selection, types.UID(o.uid))
+	return controller.Activity{Deleted: o.deleted, Labels: o.labels, Writes: o.writes, Events: about, HasGap: d.Events.HasGap(selection)}
 }
 
 // These are where objects keep the name of what they stand for outside the cluster.

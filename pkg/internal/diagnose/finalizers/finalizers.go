@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,6 +15,7 @@ import (
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/workload"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/logscan"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/redact"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/admission"
@@ -48,11 +50,12 @@ gets a forecast of what would hang.`,
   # From a runbook
   kubectl fix finalizers ns/shop --apply --yes --accept-risk skip-cleanup -o json`,
 	Target:   diagnosis.Target{Usage: "[TYPE[/NAME] | TYPE NAME]"},
-	Keep:     redact.Keep{Fields: externalFields, Annotations: []string{externalAnnotation}},
+	Keep:     redact.Keep{Fields: slices.Concat(externalFields, deployedFields), Annotations: []string{externalAnnotation}},
 	Codes:    codes,
 	Borrowed: aggregated.Codes,
 	AnyCode:  []model.Offer{lastResort},
 	Diagnose: diagnose,
+	Recheck:  recheck,
 	Triage:   &diagnosis.Triage{Level: diagnosis.LevelDeletions, IsNamespaced: true, ScansEveryType: true, Pods: podScan, Target: targetOf, About: about},
 }
 
@@ -90,6 +93,7 @@ type diagnoser struct {
 	apis      *aggregated.Inspector
 
 	probed     sync.Once
+	logs       memo.Map[source.LogQuery, []logscan.Error]
 	strandings memo.Map[string, string]
 	links      links
 	triggers   triggers

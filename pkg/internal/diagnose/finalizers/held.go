@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	registration "k8s.io/api/admissionregistration/v1"
 
@@ -33,27 +32,30 @@ type holder struct {
 	isInSpec bool
 	// isGuarded means that a missing fact rules out removing the finalizer.
 	isGuarded bool
-	// isRefusedElsewhere means that it may update the object, and lacks another permission.
-	isRefusedElsewhere bool
+	// refusedIn is "event" or "log" if one shows that it may update the object, and lacks another permission.
+	refusedIn string
 }
 
-// recentWrite is how long a write by the finalizer's manager shows it to be alive.
-const recentWrite = 2 * time.Minute
-
 func (d *diagnoser) holder(ctx context.Context, o *object, finalizer string) holder {
-	manager := o.managerOf(finalizer)
 	h := holder{object: o, finalizer: finalizer, row: o.row(finalizer)}
-	h.verdict = d.search.Find(ctx, controller.Question{Type: *o.of, Namespace: o.namespace, Finalizer: finalizer, Manager: manager.name})
-	if o.isDeleting() && manager.wrote.After(o.deleted) && d.Source.Now().Sub(manager.wrote) < recentWrite && h.verdict.Code == v1.CodeControllerGone {
-		h.verdict.Code, h.verdict.MayBeLive = v1.CodeControllerExternal, true
-		h.verdict.Evidence = append(h.verdict.Evidence, "that manager has written to the object since its deletion")
+	h.verdict = d.search.Find(ctx, h.question())
+	if o.isDeleting() && (!h.verdict.MayBeLive || h.verdict.IsNotFound) {
+		h.verdict = d.search.Weigh(h.question(), h.verdict, d.activity(ctx, o))
 	}
 	return h
 }
 
-// willStall reports whether the controller is known to be unable to act.
+func (h holder) question() controller.Question {
+	return controller.Question{Type: *h.of, Namespace: h.namespace, Finalizer: h.finalizer, Manager: h.managerOf(h.finalizer)}
+}
+
+var stalledStates = []v1.Code{
+	v1.CodeControllerGone, v1.CodeControllerScaledToZero, v1.CodeControllerCrashing, v1.CodeControllerDenied, v1.CodeControllerBlocked,
+}
+
+// willStall reports whether the controller is unable to act, or is nowhere to be found.
 func (h holder) willStall() bool {
-	return slices.Contains([]v1.Code{v1.CodeControllerGone, v1.CodeControllerScaledToZero, v1.CodeControllerCrashing, v1.CodeControllerDenied}, h.verdict.Code)
+	return slices.Contains(stalledStates, h.verdict.Code) || h.verdict.IsNotFound
 }
 
 var controllerStates = map[v1.Code]string{
@@ -61,6 +63,7 @@ var controllerStates = map[v1.Code]string{
 	v1.CodeControllerScaledToZero: "is scaled to zero",
 	v1.CodeControllerCrashing:     "is crashing or cannot start",
 	v1.CodeControllerDenied:       "runs, but lacks a permission",
+	v1.CodeControllerBlocked:      "runs, but can never finish: its clean-up creates an object in a namespace that is being deleted",
 	v1.CodeControllerRunning:      "is running, and may still be working",
 	v1.CodeControllerExternal:     "runs where no pod shows it",
 	v1.CodeControllerUnknown:      "cannot be seen",
@@ -68,15 +71,19 @@ var controllerStates = map[v1.Code]string{
 
 // state completes "its" or "whose".
 func (h holder) state() string {
+	state := controllerStates[h.verdict.Code]
+	if h.verdict.IsNotFound {
+		state = "was not found, but may still run"
+	}
 	switch {
 	case h.verdict.Code == v1.CodeJobGone:
 		return "Job is gone"
 	case h.row.IsControlPlane():
 		return fmt.Sprintf("controller, %s, has not released it", h.verdict.Name)
 	case h.verdict.Name == "":
-		return "controller " + controllerStates[h.verdict.Code]
+		return "controller " + state
 	default:
-		return fmt.Sprintf("controller, %s, %s", h.verdict.Name, controllerStates[h.verdict.Code])
+		return fmt.Sprintf("controller, %s, %s", h.verdict.Name, state)
 	}
 }
 
@@ -94,6 +101,7 @@ func (d *diagnoser) futureHolds(ctx context.Context, o *object) []hold {
 // held makes the finding for a finalizer that only its controller can explain.
 func (d *diagnoser) held(ctx context.Context, h holder) hold {
 	d.addWarnings(ctx, &h)
+	d.addLog(ctx, &h)
 	ref, verb := h.ref(), "waits"
 	if !h.isDeleting() {
 		verb = "will wait"
@@ -112,6 +120,9 @@ func (d *diagnoser) held(ctx context.Context, h holder) hold {
 	if h.verdict.Code == v1.CodeControllerGone {
 		finding.Advice = cmp.Or(h.row.Advice, "Next time, delete such objects before their controller.")
 	}
+	if h.verdict.Code == v1.CodeControllerBlocked {
+		finding.Advice = "Its clean-up is left to you. Next time, delete such objects before their namespace."
+	}
 
 	removal, isOffered := d.removal(ctx, h)
 	obstacles := d.obstaclesTo(ctx, h.object, registration.Update, removal.Actions[0])
@@ -123,6 +134,7 @@ func (d *diagnoser) held(ctx context.Context, h holder) hold {
 	if removal, canPass := model.WithBypasses(obstacles, removal); isOffered && canPass {
 		finding.Remedies = append(finding.Remedies, removal)
 	}
+	d.warnOfPruning(ctx, h, &finding)
 	if fault := d.faultOf(*h.of); fault != nil && !h.willStall() && len(inTheWay) == 0 {
 		// Our write at the storage version works, but the controller's reads may not.
 		inTheWay = append(inTheWay, fault.Obstacle(ctx, d.tracer, d.Commands))
@@ -132,8 +144,7 @@ func (d *diagnoser) held(ctx context.Context, h holder) hold {
 
 // shouldFinish is true of a controller that is meant to be there, and so should do its own clean-up.
 func (d *diagnoser) shouldFinish(ctx context.Context, h holder) bool {
-	runner := h.verdict.Workload
-	isUninstalled := h.verdict.Code == v1.CodeControllerGone || (runner != nil && h.willStall() && d.terminating(ctx, runner.Ref.Namespace) != nil)
+	isUninstalled := d.needsReinstall(ctx, h) && !h.verdict.IsNotFound
 	mayBeStoppedToSaveData := h.verdict.Code == v1.CodeControllerScaledToZero && h.row.Destroys != ""
 	return !isUninstalled && !mayBeStoppedToSaveData
 }

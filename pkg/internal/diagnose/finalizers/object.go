@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/cluster/controller"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence/source"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/inspect/admission"
 )
@@ -22,11 +23,13 @@ type object struct {
 	of                   *source.Type
 	namespace, name, uid string
 	// deleted is zero unless it is marked for deletion. For a pod, it is the end of the grace period.
-	deleted     time.Time
-	finalizers  []string
-	owners      []owner
-	labels      map[string]string
-	managers    []manager
+	deleted    time.Time
+	finalizers []string
+	owners     []owner
+	labels     map[string]string
+	managers   []manager
+	// writes are those since its deletion.
+	writes      []controller.Write
 	hasGrace    bool
 	isTemporary bool
 }
@@ -38,11 +41,8 @@ type owner struct {
 	blocks bool
 }
 
-// manager is who added a finalizer, and when they last wrote.
-type manager struct {
-	finalizer, name string
-	wrote           time.Time
-}
+// manager is who added a finalizer.
+type manager struct{ finalizer, name string }
 
 // sketch keeps only what links the object to its owners.
 func sketch(of *source.Type, meta *metav1.ObjectMeta) *object {
@@ -65,7 +65,21 @@ func newObject(of *source.Type, meta *metav1.ObjectMeta) *object {
 	if len(meta.Finalizers) > 0 {
 		o.managers = finalizerManagers(meta)
 	}
+	for _, entry := range meta.ManagedFields {
+		if o.isDeleting() && entry.Time != nil && entry.Time.After(o.deleted) {
+			o.writes = append(o.writes, controller.Write{Manager: entry.Manager, Time: entry.Time.Time, IsStatus: isStatusWrite(entry)})
+		}
+	}
 	return o
+}
+
+// isStatusWrite also holds for a type whose status is no subresource.
+func isStatusWrite(entry metav1.ManagedFieldsEntry) bool {
+	var fields struct {
+		Status json.RawMessage `json:"f:status"`
+	}
+	hasStatus := entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && fields.Status != nil
+	return entry.Subresource == "status" || (hasStatus && !isDeployTool(entry.Manager))
 }
 
 func finalizerManagers(meta *metav1.ObjectMeta) []manager {
@@ -81,7 +95,7 @@ func finalizerManagers(meta *metav1.ObjectMeta) []manager {
 		}
 		for _, finalizer := range meta.Finalizers {
 			if _, isOwned := fields.Metadata.Finalizers["v:"+strconv.Quote(finalizer)]; isOwned {
-				managers = append(managers, manager{finalizer, entry.Manager, ptr.Deref(entry.Time, metav1.Time{}).Time})
+				managers = append(managers, manager{finalizer, entry.Manager})
 			}
 		}
 	}
@@ -94,11 +108,11 @@ func isDeployTool(name string) bool {
 	return strings.HasPrefix(name, "kubectl") || slices.Contains(tools, name)
 }
 
-func (o *object) managerOf(finalizer string) manager {
+func (o *object) managerOf(finalizer string) string {
 	if index := slices.IndexFunc(o.managers, func(m manager) bool { return m.finalizer == finalizer }); index >= 0 {
-		return o.managers[index]
+		return o.managers[index].name
 	}
-	return manager{}
+	return ""
 }
 
 func (o *object) ref() v1.ObjectRef {

@@ -54,7 +54,7 @@ func (d *diagnoser) stranded(ctx context.Context, name string) []v1.Finding {
 	for _, o := range inside {
 		for _, finalizer := range lists.Unique(o.finalizers) {
 			h := d.holder(ctx, o, finalizer)
-			isUnknown := h.verdict.Code == v1.CodeControllerUnknown
+			isUnknown := h.verdict.Code == v1.CodeControllerUnknown && !h.verdict.IsNotFound
 			hasUnknown = hasUnknown || isUnknown
 			if !h.willStall() && !isUnknown {
 				continue // its controller can work again once the namespace is there

@@ -54,7 +54,9 @@ func (d *diagnoser) walk(ctx context.Context, roots []*object) []v1.Finding {
 		}
 	}
 	slices.Reverse(findings)
-	return withPrerequisites(merge(findings, causes), d.deletesPodsFirst())
+	findings = merge(findings, causes)
+	d.joinUninstalls(ctx, findings)
+	return withPrerequisites(findings, d.deletesPodsFirst())
 }
 
 // explainTheRest gives a finding to each deletion that has none, and waits for nothing that has one.

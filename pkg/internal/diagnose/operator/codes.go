@@ -17,6 +17,7 @@ const (
 
 var codes = model.Codes{
 	controller.Gone.With(model.ByHand(remedyRestoreController, "install it again")),
+	controller.Unknown.With(model.ByHand(remedyRestoreController, "install it, unless a workload in the evidence is the controller")),
 	controller.ScaledToZero.With(model.IfNamed(remedyStartController)),
 	controller.Crashing.With(model.ByHand(remedyRestoreController, "repair it, unless a finding about its crash says more")),
 	controller.Denied.With(model.ByHand(rbac.RemedyGrant, "add the rule, which is printed and never granted")),

@@ -33,6 +33,10 @@ func (d *diagnoser) controllerFaults(ctx context.Context) []v1.Finding {
 		step := v1.ManualStep{Text: "Install the operator that " + source.TypeOf(d.Ref).String() + " belong to."}
 		remedy := model.Manual(remedyRestoreController, "install its controller", step)
 		return d.finding(verdict.Code, verdict.Confidence, d.its("is missing"), verdict.Evidence, remedy)
+	case verdict.IsNotFound && d.status.State != declared.Done:
+		step := v1.ManualStep{Text: "If nothing above is its controller, install the operator that " + source.TypeOf(d.Ref).String() + " belong to."}
+		remedy := model.Manual(remedyRestoreController, "install its controller", step)
+		return d.finding(verdict.Code, verdict.Confidence, d.its("was not found"), verdict.Evidence, remedy)
 	case verdict.Code == v1.CodeControllerScaledToZero:
 		findings := d.finding(verdict.Code, verdict.Confidence, d.its("is scaled to zero"), verdict.Evidence, workload.Start(remedyStartController, *runner))
 		findings[0].Verify = []v1.Check{verify.Steady(runner.Ref, 10*time.Second)}
@@ -83,7 +87,7 @@ func (d *diagnoser) denials(ctx context.Context, runner workload.Workload) []v1.
 		return slices.Contains(denied, permission)
 	})
 	lacking, confidence := d.RBAC.Lacking(ctx, append(denied, wanted...))
-	if len(lacking) == 0 || (confidence == v1.Possible && len(denied) == 0) {
+	if len(lacking) == 0 || (len(denied) == 0 && (confidence == v1.Possible || !d.verdict.IsClear)) {
 		return nil
 	}
 	evidence := []string{crash.DescribeLacking(lacking, confidence)}

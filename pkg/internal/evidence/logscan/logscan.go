@@ -40,19 +40,25 @@ type Summary struct {
 // Scan reads a log up to its first error that is surely fatal, or else to its end.
 func Scan(log io.Reader) (Summary, error) {
 	s := &scanner{matched: make([]int, len(signatures()))}
+	err := eachLine(log, func(line []byte) bool { return s.take(bare(line)) })
+	return s.finish(), err
+}
+
+// eachLine visits the start of each line, until visit says that it is done.
+func eachLine(log io.Reader, visit func(line []byte) (isDone bool)) error {
 	lines := bufio.NewReaderSize(log, maxLineBytes)
 	for {
 		line, err := lines.ReadSlice('\n')
-		if len(line) > 0 && s.take(bare(line)) {
-			return s.finish(), nil
+		if len(line) > 0 && visit(line) {
+			return nil
 		}
 		for errors.Is(err, bufio.ErrBufferFull) {
 			_, err = lines.ReadSlice('\n')
 		}
 		if errors.Is(err, io.EOF) {
-			return s.finish(), nil
+			return nil
 		} else if err != nil {
-			return s.finish(), err
+			return err
 		}
 	}
 }

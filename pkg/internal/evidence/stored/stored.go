@@ -56,12 +56,14 @@ func (o *object) addOwnFields(of schema.GroupResource) error {
 	switch of {
 	case source.Pods.GroupResource():
 		var pod struct {
-			Spec struct{ NodeName, ServiceAccountName string }
+			Spec   struct{ NodeName, ServiceAccountName string }
+			Status struct{ Phase string }
 		}
 		if err := json.Unmarshal(o.content, &pod); err != nil {
 			return err
 		}
 		o.fields["spec.nodeName"], o.fields["spec.serviceAccountName"] = pod.Spec.NodeName, pod.Spec.ServiceAccountName
+		o.fields["status.phase"] = pod.Status.Phase
 	case source.Events.GroupResource():
 		var event struct {
 			InvolvedObject                   struct{ Kind, Namespace, Name, UID string }

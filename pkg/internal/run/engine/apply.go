@@ -167,6 +167,7 @@ func (r *repairer) write(ctx context.Context) error {
 	}
 	r.report.Run = &v1.Run{ID: record.ID, Journal: record.Path}
 	r.executor.HoldFor(r.Scope)
+	r.executor.Precheck = r.precheck(plan.Risks(plan.Choices(r.report.Findings)))
 	err = r.conclude(ctx, r.executor.Run(phase, r.report.Steps, record, r.Progress))
 	if endErr := record.End(r.report.Outcome); endErr != nil {
 		r.report.Notes = append(r.report.Notes, fmt.Sprintf("The journal lacks its last line: %v.", endErr))

@@ -46,6 +46,9 @@ func (c connected) NewSource() source.Source { return live.New(c.Connection) }
 
 // Executor writes to one cluster. It remembers rehearsals, so each diagnosis takes a new one.
 type Executor struct {
+	// Precheck, if set, can stop a run just before one of its steps.
+	Precheck func(ctx context.Context, step v1.Action) error
+
 	server     Server
 	etcd       etcd.Client
 	routes     []etcd.Route
@@ -145,5 +148,8 @@ func tookEffect(step v1.Action) bool {
 }
 
 func failure(index int, step v1.Action, err error) error {
+	if step.Result == v1.ResultNotRun {
+		return fmt.Errorf("step %d (%s) was not run: %s", index+1, step.Summary, text.Clip(err.Error()))
+	}
 	return fmt.Errorf("step %d (%s) failed: %s", index+1, step.Summary, text.Clip(err.Error()))
 }

@@ -122,6 +122,11 @@ var errNotYet = errors.New("its controller has not got there")
 
 func (r *run) once(ctx context.Context, index int) (v1.Result, error) {
 	step := r.steps[index]
+	if r.Precheck != nil {
+		if err := r.Precheck(ctx, step); err != nil {
+			return v1.ResultNotRun, err
+		}
+	}
 	announce := func(prior json.RawMessage) error { return r.journal.Announce(index, prior) }
 	switch action.TraitsOf(step.Kind).Store {
 	case action.NoStore:

@@ -28,6 +28,10 @@ func OfObject(definitions []*diagnosis.Definition) *diagnosis.Definition {
 	named := func(scope v1.Scope) string { return scope.Type + "/" + scope.Name }
 	whole.Wording = diagnosis.Wording{Command: named, Absent: func(scope v1.Scope) string { return "Absent: " + named(scope) + " does not exist." }}
 	whole.Target = diagnosis.Target{Usage: "TYPE/NAME"}
+	// Only one diagnosis has a Recheck, and its remedies need it here too.
+	if index := slices.IndexFunc(members, func(each *diagnosis.Definition) bool { return each.Recheck != nil }); index >= 0 {
+		whole.Recheck = members[index].Recheck
+	}
 	whole.Diagnose = func(ctx context.Context, env *diagnosis.Env) (diagnosis.Result, error) {
 		t := &tracer{Env: env.Sharing(), members: members, seen: map[objectKey]bool{}}
 		return t.trace(ctx)
