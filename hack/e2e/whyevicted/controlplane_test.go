@@ -279,6 +279,7 @@ func rollout(t *testing.T, p *plane) {
 	old := p.placed(t, "rollout", 1)[0]
 	p.do(t, "bob", "set image deploy/web app=app:2 -n rollout")
 	p.awaitDeletedByOwner(t, "rollout", 1)
+	p.awaitMessage(t, "rollout", "Scaled up replica set", 2) // without a surge, the old set shrinks first
 	p.expect(t, admin, old+" -n rollout", want{cause: v1.CauseRollout, mechanism: v1.MechanismDeleted})
 	p.finish(t, "rollout")
 	p.expect(t, admin, p.audited(t, "deploy/web -n rollout"), want{cause: v1.CauseRollout, actor: "bob"})

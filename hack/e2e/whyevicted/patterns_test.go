@@ -6,6 +6,10 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 )
@@ -29,12 +33,13 @@ func (p *plane) expectPattern(t *testing.T, line string, kind v1.PatternKind, ca
 	}
 }
 
-// evict calls the Eviction API as the user, with these further flags.
-func (p *plane) evict(t *testing.T, user, namespace, name string, flags ...string) error {
-	body := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, name)
-	args := []string{"create", "--raw", "/api/v1/namespaces/" + namespace + "/pods/" + name + "/eviction", "-f", "-"}
-	_, err := p.kubectl(user).Kubectl(t.Context(), body, append(args, flags...)...)
-	return err
+// evict calls the Eviction API as the user, from a program of that name.
+func (p *plane) evict(t *testing.T, user, program, namespace, name string) error {
+	config, err := clientcmd.BuildConfigFromFlags("", p.Kubeconfig(user))
+	must(t, err)
+	config.UserAgent = program
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	return kubernetes.NewForConfigOrDie(config).CoreV1().Pods(namespace).EvictV1(t.Context(), eviction)
 }
 
 func refusedEviction(t *testing.T, p *plane) {
@@ -43,22 +48,18 @@ func refusedEviction(t *testing.T, p *plane) {
 	name := p.placed(t, "budget", 1)[0]
 	p.do(t, admin, "patch pod "+name+` -n budget --subresource status -p {"status":{"phase":"Running"}}`) // a budget protects no pending pod
 	p.await(t, "get pdb web -n budget -o jsonpath={.status.observedGeneration}", "1")
-	if err := p.evict(t, "bob", "budget", name); err == nil {
+	if err := p.evict(t, "bob", "drainer", "budget", name); err == nil {
 		t.Fatal("the budget let the pod be evicted")
 	}
 	p.expect(t, admin, p.audited(t, name+" -n budget"), want{cause: v1.CauseNone, says: []string{"bob tried to evict it, and was refused"}})
 }
 
-// resizeLoop evicts under the VPA updater's account, in a cluster that has no webhook to change the requests.
+// resizeLoop evicts under the VPA updater's name, in a cluster that has no webhook to change the requests.
 func resizeLoop(t *testing.T, p *plane) {
 	spec := strings.Replace(p.room(t, "resize"), "image: app", "image: app, resources: {requests: {memory: 64Mi}}", 1)
 	p.apply(t, workload("Deployment", "resize", "web", "replicas: 1", instant+spec))
-	p.do(t, admin, "create role evict -n resize --verb=create --resource=pods/eviction")
-	p.do(t, admin, "create rolebinding evict -n resize --role=evict --serviceaccount=resize:vpa-updater")
-	const updater = "system:serviceaccount:resize:vpa-updater"
-	p.await(t, "auth can-i create pods --subresource eviction -n resize --as "+updater, "yes")
 	for range 3 {
-		must(t, p.evict(t, admin, "resize", p.placed(t, "resize", 1)[0], "--as", updater))
+		must(t, p.evict(t, "carol", "vpa-updater", "resize", p.placed(t, "resize", 1)[0]))
 	}
 	p.placed(t, "resize", 1)
 	p.expectPattern(t, p.audited(t, "-n resize"), v1.PatternEvictionLoop, v1.CauseVPA, "3 deaths", "never change", "memory 64Mi", "admission webhook")
@@ -88,6 +89,6 @@ func fight(t *testing.T, p *plane) {
 		p.do(t, "bob", "delete hpa/web -n fight")
 		p.placed(t, "fight", 3)
 	}
-	p.expectPattern(t, p.audited(t, "-n fight"), v1.PatternFieldFight, v1.CauseScaleDown, "spec.replicas", "alice sets it to 1", "horizontal-pod-autoscaler sets it to 3")
+	p.expectPattern(t, p.audited(t, "-n fight"), v1.PatternFieldFight, v1.CauseScaleDown, "spec.replicas", "alice changes it", "horizontal-pod-autoscaler changes it")
 	p.expectPattern(t, "-n fight", v1.PatternFieldFight, v1.CauseScaleDown, "horizontalpodautoscaler/web sets it to 3")
 }

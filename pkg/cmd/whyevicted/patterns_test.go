@@ -70,9 +70,9 @@ func resizedFrom(memory func(life) int) func(life) []string {
 	}
 }
 
-func exited(node string, code int, reason string) func(life) []string {
+func exited(code int, reason string) func(life) []string {
 	return func(l life) []string {
-		return []string{l.saved(node, limited, strings.Replace(exit(l.death, code, reason), at(l.death-60), at(l.born), 1))}
+		return []string{l.saved("n1", limited, strings.Replace(exit(l.death, code, reason), at(l.death-60), at(l.born), 1))}
 	}
 }
 
@@ -120,7 +120,7 @@ func patternStories() []patternStory {
 	wellOn := func(node, deployment string) string {
 		return life{name: deployment + "-7d4b9c6f5-zzzzz", set: deployment + "-7d4b9c6f5"}.saved(node, "", "phase: Running")
 	}
-	crashes := slices.Concat(traced(lives("web", 100, 400, 700), "n1", exited("n1", 1, "Error")), traced(lives("api", 250, 550, 850), "n1", exited("n1", 1, "Error")))
+	crashes := slices.Concat(traced(lives("web", 100, 400, 700), "n1", exited(1, "Error")), traced(lives("api", 250, 550, 850), "n1", exited(1, "Error")))
 	autoscaled := func(l life) []string {
 		return []string{
 			event(l.death, "ReplicaSet/"+l.set, "SuccessfulDelete", "Deleted pod: "+l.name), scaling(l.death, "down replica set "+l.set+" from 2 to 1"),
@@ -148,8 +148,8 @@ func patternStories() []patternStory {
 		{"a pod that starves its node", traced(unevenly, "n1", starved), "eviction-loop node-pressure 4 800", "Request what"},
 		{"crashes on one node only", append([]string{wellOn("n2", "web"), wellOn("n2", "api")}, crashes...), "bad-node crashed 6 300", "other nodes are well"},
 		{"crashes on the only node", crashes, "repeats crashed 3 300, repeats crashed 3 300", ""},
-		{"a leak", traced(sameAge, "n1", exited("n1", 137, "OOMKilled")), "same-age oom-killed 3 7000", "about 14m"},
-		{"OOM kills at any age", traced(unevenly, "n1", exited("n1", 137, "OOMKilled")), "repeats oom-killed 4 800", ""},
+		{"a leak", traced(sameAge, "n1", exited(137, "OOMKilled")), "same-age oom-killed 3 7000", "about 14m"},
+		{"OOM kills at any age", traced(unevenly, "n1", exited(137, "OOMKilled")), "repeats oom-killed 4 800", ""},
 		{"a script on a timer", traced(everyMinute, "", removedBy("janitor")), "repeats deleted 6 60", "runs as janitor"},
 		{"every night", traced(nightly("web"), "", removedBy("janitor")), "same-hour deleted 3 86500", "At about 11:00 UTC"},
 		{"every night, for all", slices.Concat(traced(nightly("web"), "", starved), traced(nightly("api"), "", starved)), "same-hour node-pressure 6 86500", "2 workloads"},
