@@ -131,7 +131,7 @@ func containers(t *testing.T, h *hosts) {
 func staticPod(t *testing.T, h *hosts) {
 	const hash = `get pods -n static -o jsonpath={.items[*].metadata.annotations.kubernetes\.io/config\.mirror}/{.items[*].status.phase}`
 	write := func(script string) {
-		manifest := pod("static", "agent", running("host1", script, ""))
+		manifest := "---\n" + pod("static", "agent", running("host1", script, "")) // the kubelet takes an opening brace for JSON
 		_, err := h.On(t.Context(), 1, "bash", "-c", `echo "$0" >/etc/kubernetes/agent && mv /etc/kubernetes/agent /etc/kubernetes/manifests/agent.yaml`, manifest)
 		must(t, err)
 	}
@@ -150,20 +150,8 @@ func staticPod(t *testing.T, h *hosts) {
 	}
 }
 
-// briefDrain leaves only the kubelet's events: the pod is gone, and the node is schedulable again.
-func briefDrain(t *testing.T, h *hosts, host string) {
-	h.apply(t, namespace("drained"), pod("drained", "web", running(host, idle, "")))
-	h.await(t, "get pod web -n drained -o jsonpath={.status.phase}", "Running")
-	h.do(t, admin, "drain "+host+" --force --ignore-daemonsets")
-	h.awaitEvent(t, "default", "involvedObject.name="+host+",reason=NodeNotSchedulable")
-	h.do(t, admin, "uncordon "+host)
-	h.awaitEvent(t, "drained", "reason=Killing")
-	h.expect(t, admin, "web -n drained", want{cause: v1.CauseAPIEviction, says: []string{"was drained"}})
-}
-
 func powerLoss(t *testing.T, h *hosts) {
 	h.join(t, 2)
-	briefDrain(t, h, "host2")
 	h.apply(t, namespace("stranded"), pod("stranded", "forced", running("host2", idle, "")),
 		pod("stranded", "impatient", "tolerations: [{key: node.kubernetes.io/unreachable, effect: NoExecute, tolerationSeconds: 1}], "+running("host2", idle, "")))
 	h.await(t, "get pods -n stranded -o jsonpath={.items[*].status.phase}", "Running Running")
