@@ -99,7 +99,7 @@ func (d *dispatch) choose(ctx context.Context) ([]string, error) {
 		if readsThem {
 			return d.line(definition, func(string) bool { return true }), nil
 		} else if !isOffline {
-			return d.line(definition, func(flag string) bool { return flag != "from" }), nil
+			return append(d.line(definition, func(flag string) bool { return flag != "from" }), d.fromFlags(true)...), nil
 		}
 	}
 	definition := d.bestReader(ctx)
@@ -154,6 +154,16 @@ func (d *dispatch) line(definition *diagnosis.Definition, isKept func(flag strin
 	return append([]string{definition.Name}, app.ChangedFlags(d.flags, func(flag *pflag.Flag) bool { return isKept(flag.Name) })...)
 }
 
+// fromFlags give either the captures or the other files.
+func (d *dispatch) fromFlags(areCaptures bool) (flags []string) {
+	for i, path := range d.paths {
+		if d.samples[i].IsCapture == areCaptures {
+			flags = append(flags, "--from", path)
+		}
+	}
+	return flags
+}
+
 // bestReader tries each diagnosis that can do with files alone. It prefers a cause to a mere symptom, and is nil if there is neither.
 func (d *dispatch) bestReader(ctx context.Context) (best *diagnosis.Definition) {
 	// A reader of any program's log finds something in most files, so it comes last.
@@ -161,16 +171,10 @@ func (d *dispatch) bestReader(ctx context.Context) (best *diagnosis.Definition) 
 	for _, need := range []diagnosis.Need{diagnosis.NeedsLogLines, diagnosis.NeedsSavedObjects, diagnosis.NeedsProgramLogs} {
 		tried = append(tried, lists.Filter(all.Definitions, func(each *diagnosis.Definition) bool { return slices.Contains(each.Needs, need) })...)
 	}
-	var onlyFiles []string
-	for i, path := range d.paths {
-		if !d.samples[i].IsCapture {
-			onlyFiles = append(onlyFiles, "--from", path)
-		}
-	}
 	for _, definition := range lists.Unique(tried) {
 		var out bytes.Buffer
 		var report v1.Report
-		line := append([]string{definition.Name, "--offline", "-o", "json"}, onlyFiles...)
+		line := append([]string{definition.Name, "--offline", "-o", "json"}, d.fromFlags(false)...)
 		outcome := d.runAgain(ctx, line, terminal.Streams{Out: &out, Err: io.Discard})
 		if outcome == v1.OutcomeProblems {
 			return definition

@@ -21,6 +21,67 @@
 #   example  a line that the tests match against the row
 #   source   the repository, and the file or folder in it
 
+# kubeadm's errors quote a cause that later rows know too, so these come first.
+- kind: known
+  name: join-etcd
+  needle: 'error execution phase '
+  pattern: 'phase (?:check-etcd|control-plane-join/etcd|etcd-join)'
+  meaning: kubeadm cannot add an etcd member, most often because a dead one is still listed
+  advice: Run `kubectl fix etcd-member` on that cluster. Then run `kubeadm reset` on this machine, and join again.
+  example: 'error execution phase check-etcd: etcd cluster is not healthy: failed to dial endpoint https://192.0.2.1:2379 with maintenance client'
+  source: kubernetes/kubernetes cmd/kubeadm/app/cmd/phases/join/checketcd.go
+- kind: known
+  name: join-token
+  needle: ' token '
+  pattern: 'could not find a JWS signature in the cluster-info ConfigMap|token id "\w+" is invalid for this cluster'
+  meaning: kubeadm's bootstrap token has expired, or is not this cluster's
+  advice: Run `kubeadm token create --print-join-command` on a control-plane node, and join with what it prints.
+  example: 'error execution phase preflight: couldn''t validate the identity of the API Server: could not find a JWS signature in the cluster-info ConfigMap for token ID "abcdef"'
+  source: kubernetes/kubernetes cmd/kubeadm/app/discovery/token/token.go
+- kind: known
+  name: join-authority
+  needle: cluster CA found in cluster-info ConfigMap is invalid
+  meaning: kubeadm's --discovery-token-ca-cert-hash is not that of this cluster's certificate authority
+  advice: Run `kubeadm token create --print-join-command` on a control-plane node, and join with what it prints.
+  example: 'error execution phase preflight: couldn''t validate the identity of the API Server: cluster CA found in cluster-info ConfigMap is invalid: none of the public keys "sha256:00" are pinned'
+  source: kubernetes/kubernetes cmd/kubeadm/app/discovery/token/token.go
+- kind: known
+  name: join-unreachable
+  needle: couldn't validate the identity of the API Server
+  pattern: 'connection refused|no route to host|no such host|i/o timeout|Client\.Timeout|context deadline'
+  meaning: kubeadm cannot reach the API server
+  advice: Check the address after `kubeadm join`, and that this machine can reach its port.
+  example: 'error execution phase preflight: couldn''t validate the identity of the API Server: Get "https://192.0.2.1:6443/api/v1/namespaces/kube-public/configmaps/cluster-info": dial tcp 192.0.2.1:6443: connect: no route to host'
+  source: kubernetes/kubernetes cmd/kubeadm/app/discovery/discovery.go
+- kind: known
+  name: join-certificates
+  needle: 'error downloading certs: '
+  meaning: kubeadm's uploaded certificates have expired, or its --certificate-key is wrong
+  advice: Run `kubeadm init phase upload-certs --upload-certs` on a control-plane node, and join with the key that it prints.
+  example: 'error execution phase control-plane-prepare/download-certs: error downloading certs: error downloading the secret'
+  source: kubernetes/kubernetes cmd/kubeadm/app/phases/copycerts/copycerts.go
+- kind: known
+  name: join-leftovers
+  needle: '[ERROR FileAvailable--etc-kubernetes-'
+  meaning: kubeadm finds the files of an earlier join on this machine
+  advice: If the machine is no longer meant to be in that cluster, run `kubeadm reset` on it, and join again.
+  example: '[ERROR FileAvailable--etc-kubernetes-kubelet.conf]: /etc/kubernetes/kubelet.conf already exists'
+  source: kubernetes/kubernetes cmd/kubeadm/app/preflight/checks.go
+- kind: known
+  name: join-runtime
+  needle: '[ERROR CRI]'
+  meaning: kubeadm cannot reach the container runtime
+  advice: Start containerd or CRI-O. In containerd's config.toml, take cri out of disabled_plugins.
+  example: '[ERROR CRI]: container runtime is not running'
+  source: kubernetes/kubernetes cmd/kubeadm/app/preflight/checks.go
+- kind: known
+  name: join-name
+  needle: already exists in the cluster. You must delete the existing Node
+  meaning: a Ready Node already has this machine's name
+  advice: Join with another --node-name. If that Node is this machine's old self, delete it first.
+  example: 'error execution phase kubelet-start: a Node with name "n1" and status "Ready" already exists in the cluster. You must delete the existing Node or change the name of this new joining Node'
+  source: kubernetes/kubernetes cmd/kubeadm/app/cmd/phases/join/kubelet.go
+
 - kind: api-failing
   needle: -> APIServerError
   pattern: '/apis/(?P<group>[a-z0-9.-]+)/(?P<version>v\w+)\S* -> APIServerError'
@@ -474,63 +535,3 @@
   pattern: 'Cluster Autoscaler (?P<version>1\.\d+\.\d+)'
   example: Cluster Autoscaler 1.26.2
   source: kubernetes/autoscaler cluster-autoscaler/main.go
-
-- kind: known
-  name: join-etcd
-  needle: 'error execution phase '
-  pattern: 'phase (?:check-etcd|control-plane-join/etcd|etcd-join)'
-  meaning: kubeadm cannot add an etcd member, most often because a dead one is still listed
-  advice: Run `kubectl fix etcd-member` on that cluster. Then run `kubeadm reset` on this machine, and join again.
-  example: 'error execution phase check-etcd: etcd cluster is not healthy: failed to dial endpoint https://192.0.2.1:2379 with maintenance client'
-  source: kubernetes/kubernetes cmd/kubeadm/app/cmd/phases/join/checketcd.go
-- kind: known
-  name: join-token
-  needle: ' token '
-  pattern: 'could not find a JWS signature in the cluster-info ConfigMap|token id "\w+" is invalid for this cluster'
-  meaning: kubeadm's bootstrap token has expired, or is not this cluster's
-  advice: Run `kubeadm token create --print-join-command` on a control-plane node, and join with what it prints.
-  example: 'error execution phase preflight: couldn''t validate the identity of the API Server: could not find a JWS signature in the cluster-info ConfigMap for token ID "abcdef"'
-  source: kubernetes/kubernetes cmd/kubeadm/app/discovery/token/token.go
-- kind: known
-  name: join-authority
-  needle: cluster CA found in cluster-info ConfigMap is invalid
-  meaning: kubeadm's --discovery-token-ca-cert-hash is not that of this cluster's certificate authority
-  advice: Run `kubeadm token create --print-join-command` on a control-plane node, and join with what it prints.
-  example: 'error execution phase preflight: couldn''t validate the identity of the API Server: cluster CA found in cluster-info ConfigMap is invalid: none of the public keys "sha256:00" are pinned'
-  source: kubernetes/kubernetes cmd/kubeadm/app/discovery/token/token.go
-- kind: known
-  name: join-unreachable
-  needle: couldn't validate the identity of the API Server
-  pattern: 'connection refused|no route to host|no such host|i/o timeout|Client\.Timeout|context deadline'
-  meaning: kubeadm cannot reach the API server
-  advice: Check the address after `kubeadm join`, and that this machine can reach its port.
-  example: 'error execution phase preflight: couldn''t validate the identity of the API Server: Get "https://192.0.2.1:6443/api/v1/namespaces/kube-public/configmaps/cluster-info": dial tcp 192.0.2.1:6443: connect: no route to host'
-  source: kubernetes/kubernetes cmd/kubeadm/app/discovery/discovery.go
-- kind: known
-  name: join-certificates
-  needle: 'error downloading certs: '
-  meaning: kubeadm's uploaded certificates have expired, or its --certificate-key is wrong
-  advice: Run `kubeadm init phase upload-certs --upload-certs` on a control-plane node, and join with the key that it prints.
-  example: 'error execution phase control-plane-prepare/download-certs: error downloading certs: error downloading the secret'
-  source: kubernetes/kubernetes cmd/kubeadm/app/phases/copycerts/copycerts.go
-- kind: known
-  name: join-leftovers
-  needle: '[ERROR FileAvailable--etc-kubernetes-'
-  meaning: kubeadm finds the files of an earlier join on this machine
-  advice: If the machine is no longer meant to be in that cluster, run `kubeadm reset` on it, and join again.
-  example: '[ERROR FileAvailable--etc-kubernetes-kubelet.conf]: /etc/kubernetes/kubelet.conf already exists'
-  source: kubernetes/kubernetes cmd/kubeadm/app/preflight/checks.go
-- kind: known
-  name: join-runtime
-  needle: '[ERROR CRI]'
-  meaning: kubeadm cannot reach the container runtime
-  advice: Start containerd or CRI-O. In containerd's config.toml, take cri out of disabled_plugins.
-  example: '[ERROR CRI]: container runtime is not running'
-  source: kubernetes/kubernetes cmd/kubeadm/app/preflight/checks.go
-- kind: known
-  name: join-name
-  needle: already exists in the cluster. You must delete the existing Node
-  meaning: a Ready Node already has this machine's name
-  advice: Join with another --node-name. If that Node is this machine's old self, delete it first.
-  example: 'error execution phase kubelet-start: a Node with name "n1" and status "Ready" already exists in the cluster. You must delete the existing Node or change the name of this new joining Node'
-  source: kubernetes/kubernetes cmd/kubeadm/app/cmd/phases/join/kubelet.go
