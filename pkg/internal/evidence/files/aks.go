@@ -41,6 +41,8 @@ func (p *parser) azureRecord(m members, outer stamp) (isAzure bool, err error) {
 	return false, nil
 }
 
+var verbAndStage = regexp.MustCompile(`^[a-z]+/(RequestReceived|ResponseStarted|ResponseComplete|Panic|)$`)
+
 // aksAudit reads a row of AKSAudit or AKSAuditAdmin. The CLI gives each object in it as a string.
 func (p *parser) aksAudit(m members) error {
 	entry := auditEntry{
@@ -48,17 +50,22 @@ func (p *parser) aksAudit(m members) error {
 		RequestObject: embedded(m["RequestObject"]), ResponseObject: embedded(m["ResponseObject"]),
 		RequestReceivedTimestamp: cmp.Or(timeIn(m["RequestReceivedTime"]), timeIn(m["TimeGenerated"])),
 	}
-	if entry.Verb == "" || entry.RequestReceivedTimestamp.IsZero() || !m.has("ResponseStatus") || !m.has("ObjectRef") {
-		return malformedError{errors.New("a row of AKSAudit needs Verb, ObjectRef, ResponseStatus and RequestReceivedTime: leave `project` out of the query")}
+	if entry.RequestReceivedTimestamp.IsZero() || !m.has("ResponseStatus") || !m.has("ObjectRef") {
+		return malformedError{errors.New("a row of AKSAudit needs ObjectRef, ResponseStatus and RequestReceivedTime: leave `project` out of the query")}
+	} else if !verbAndStage.MatchString(entry.Verb + "/" + entry.Stage) {
+		return malformedError{fmt.Errorf("%q and %q are not a Verb and a Stage as the API server spells them", entry.Verb, entry.Stage)}
 	}
 	for _, column := range []struct {
-		name string
-		into any
-	}{{"User", &entry.User}, {"ObjectRef", &entry.ObjectRef}, {"ResponseStatus", &entry.ResponseStatus}} {
-		if value := embedded(m[column.name]); value != nil {
-			if err := json.Unmarshal(value, column.into); err != nil {
-				return malformedError{fmt.Errorf("%s: %w", column.name, err)}
-			}
+		name       string
+		into       any
+		isRequired bool
+	}{{"User", &entry.User, true}, {"ObjectRef", &entry.ObjectRef, false}, {"ResponseStatus", &entry.ResponseStatus, entry.isComplete()}} {
+		value, words := embedded(m[column.name]), m.text(column.name)
+		if value == nil && !column.isRequired && (words == "" || words == "None") { // the CLI's word for null
+			continue
+		}
+		if json.Unmarshal(value, column.into) != nil {
+			return malformedError{fmt.Errorf("the column %s does not hold an object in JSON", column.name)}
 		}
 	}
 	p.skim = (*parser).isUnwantedOfAKS

@@ -85,30 +85,74 @@ type auditEntry struct {
 	RequestReceivedTimestamp           time.Time
 }
 
-// decode hands only the small members to encoding/json, which would read the bodies twice. The bodies stay parts of the content.
+// decode is several times quicker than encoding/json, which would read the bodies twice. The bodies stay parts of the content.
 func (e *auditEntry) decode(content []byte) error {
-	small := append(make([]byte, 0, 512), '{')
-	err := jsonparser.ObjectEach(content, func(key, value []byte, kind jsonparser.ValueType, end int) error {
-		if kind == jsonparser.String {
-			value = content[end-len(value)-2 : end]
-		}
-		switch string(key) {
-		case "requestObject":
-			e.RequestObject = value
-		case "responseObject":
-			e.ResponseObject = value
-		case "stage", "requestURI", "verb", "userAgent", "user", "impersonatedUser", "objectRef", "responseStatus", "requestReceivedTimestamp":
-			small = append(append(small, '"'), key...)
-			small = append(append(small, `":`...), value...)
-			small = append(small, ',')
-		}
-		return nil
-	})
-	if err != nil || len(small) == 1 {
-		return json.Unmarshal(content, e) // its errors say more
+	if jsonparser.ObjectEach(content, e.take) != nil || e.Verb == "" {
+		*e = auditEntry{}
+		return json.Unmarshal(content, e) // it forgives more, and its errors say more
 	}
-	small[len(small)-1] = '}'
-	return json.Unmarshal(small, e)
+	return nil
+}
+
+func (e *auditEntry) take(key, value []byte, kind jsonparser.ValueType, _ int) (err error) {
+	switch string(key) {
+	case "stage":
+		e.Stage, err = stringOf(value, kind)
+	case "requestURI":
+		e.RequestURI, err = stringOf(value, kind)
+	case "verb":
+		e.Verb, err = stringOf(value, kind)
+	case "userAgent":
+		e.UserAgent, err = stringOf(value, kind)
+	case "user":
+		e.User.Username, err = jsonparser.GetString(value, "username")
+	case "impersonatedUser":
+		e.ImpersonatedUser.Username, err = jsonparser.GetString(value, "username")
+	case "objectRef":
+		err = jsonparser.ObjectEach(value, e.takeOfReference)
+	case "responseStatus":
+		var code int64
+		code, err = jsonparser.GetInt(value, "code")
+		e.ResponseStatus.Code = int(code)
+	case "requestObject":
+		e.RequestObject = bodyOf(value, kind)
+	case "responseObject":
+		e.ResponseObject = bodyOf(value, kind)
+	case "requestReceivedTimestamp":
+		err = e.RequestReceivedTimestamp.UnmarshalText(value)
+	}
+	return err
+}
+
+func (e *auditEntry) takeOfReference(key, value []byte, kind jsonparser.ValueType, _ int) (err error) {
+	switch about := &e.ObjectRef; string(key) {
+	case "apiGroup":
+		about.APIGroup, err = stringOf(value, kind)
+	case "resource":
+		about.Resource, err = stringOf(value, kind)
+	case "subresource":
+		about.Subresource, err = stringOf(value, kind)
+	case "namespace":
+		about.Namespace, err = stringOf(value, kind)
+	case "name":
+		about.Name, err = stringOf(value, kind)
+	}
+	return err
+}
+
+func stringOf(value []byte, kind jsonparser.ValueType) (string, error) {
+	if kind != jsonparser.String {
+		return "", errUnreadable
+	}
+	return jsonparser.ParseString(value)
+}
+
+// bodyOf is nil for the words that stand in for a body that was too large to log.
+func bodyOf(value []byte, kind jsonparser.ValueType) json.RawMessage {
+	if kind == jsonparser.Object || kind == jsonparser.Array {
+		return value
+	}
+	return nil
 }
 
 func (p *parser) audit(content []byte) error {

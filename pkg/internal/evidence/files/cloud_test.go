@@ -77,7 +77,7 @@ var cloudSamples = []sample{
 		`"authenticationInfo":{"principalEmail":"alice"},"status":{"code":"0"},"requestJson":"{\"dryRun\":[\"All\"]}"},"timestamp":"2025-03-04 10:00:00.1 UTC"}`,
 		"alice delete shop/web 200 dry=true"),
 	one("GKE's refused eviction", files.KindAudit,
-		gkeEntry("io.k8s.core.v1.pods.eviction.create", "core/v1/namespaces/shop/pods/web/eviction", `"status":{"code":8},`), "alice create shop/web 429 dry=false"),
+		gkeEntry("io.k8s.core.v1.pods.eviction.create", "core/v1/namespaces/shop/pods/web/eviction", `"status":{"code":8.0},`), "alice create shop/web 429 dry=false"),
 	one("GKE's forbidden deletion", files.KindAudit,
 		gkeEntry("sh.keda.v1alpha1.scaledjobs.delete", "keda.sh/v1alpha1/namespaces/shop/scaledjobs/web", `"status":{"code":7},`), "alice delete shop/web 400 dry=false"),
 	one("GKE's deletion of a namespace", files.KindAudit, gkeEntry("io.k8s.core.v1.namespaces.delete", "core/v1/namespaces/shop", ""), "alice delete /shop 200 dry=false"),
@@ -125,6 +125,14 @@ func TestThePortalsTimesAreNeverGuessed(t *testing.T) {
 	reader := &files.Reader{Sink: &got, Stdin: strings.NewReader(table("Berlin", "3/4/2025, 1:00:00.000 PM")), Zone: time.FixedZone("", 3600)}
 	if _, err := reader.Read(t.Context(), []string{"-"}); err != nil || !slices.Equal(got, []string{"2025-03-04 12:00:00 " + logged}) {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestADamagedRowOfAKSIsNotPassedOverInSilence(t *testing.T) {
+	for old, damaged := range map[string]string{`"delete"`: `"Delete"`, `"{\"code\":200}"`: `""`, `"{\"username\":\"alice\"}"`: `"alice"`} {
+		if got, summary, err := read(t, deletion+"\n"+strings.Replace(aksDeletion, old, damaged, 1)+"\n"); err != nil || len(got) != 1 || summary.FirstProblem == "" {
+			t.Errorf("with %s: got %q, %+v, %v", damaged, got, summary, err)
+		}
 	}
 }
 

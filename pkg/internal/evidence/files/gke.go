@@ -104,9 +104,9 @@ func (p *parser) googleAudit(audit *googleAudit, at time.Time, cluster evidence.
 
 // httpCode tells apart what the analysis does. Google logs gRPC's codes.
 func (a *googleAudit) httpCode() int {
-	const resourceExhausted = "8"
-	switch a.Status.Code {
-	case "", "0":
+	const resourceExhausted = 8
+	switch code, _ := a.Status.Code.Float64(); code { // a success may have none
+	case 0:
 		return http.StatusOK
 	case resourceExhausted:
 		return http.StatusTooManyRequests

@@ -41,7 +41,7 @@ func (p *parser) isUnwanted(entry []byte) bool {
 
 func opensList(entry []byte) bool {
 	bracket := bytes.IndexByte(entry, '[')
-	before := bytes.TrimRight(entry[:max(bracket, 0)], "\": \t\r\n")
+	before := bytes.TrimRightFunc(entry[:max(bracket, 0)], func(r rune) bool { return r <= ' ' || r == '"' || r == ':' })
 	key := before[bytes.LastIndexByte(before, '"')+1:]
 	return bracket >= 0 && (len(before) == 0 || slices.ContainsFunc(listKeys, func(name string) bool { return name == string(key) }))
 }

@@ -1,8 +1,8 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
+	"unicode"
 )
 
 // Word is one argument of a command. A constant is a Word by itself, and may be a
@@ -76,11 +76,14 @@ func Join(words ...Word) string {
 	return strings.Join(args, " ")
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+func needsQuotes(r rune) bool {
+	isPlain := unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_@%+=:,./-", r)
+	return r > unicode.MaxASCII || !isPlain
+}
 
 // Quote is for a word that is no argument, such as the file after ">".
 func Quote(text string) string {
-	if plainWord.MatchString(text) {
+	if text != "" && text[0] != '=' && !strings.ContainsFunc(text, needsQuotes) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

@@ -24,6 +24,7 @@ type analysis struct {
 	byNode       map[string][]*podHistory
 	rescales     map[string]facts.List
 	sets         map[facts.Key][]facts.Key
+	ancestry     map[facts.Reference][]facts.Reference
 	verdicts     map[*podHistory]*verdict
 	work         map[string]facts.List
 	// instances are the clouds' IDs that an autoscaler's traces name, and spared are its reports that a group kept some.
@@ -45,6 +46,7 @@ func analyse(index *facts.Index, setting Setting) *analysis {
 		byNode:       map[string][]*podHistory{},
 		rescales:     map[string]facts.List{},
 		sets:         map[facts.Key][]facts.Key{},
+		ancestry:     map[facts.Reference][]facts.Reference{},
 		verdicts:     map[*podHistory]*verdict{},
 		work:         map[string]facts.List{},
 		shortLived:   map[time.Duration][]string{},

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"regexp"
+	"slices"
 
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/diagnose/eviction/facts"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/graph"
@@ -37,7 +38,10 @@ func (a *analysis) ownersOf(pod *podHistory) []facts.Reference {
 	if controller.Name == "" {
 		return nil
 	}
-	return append([]facts.Reference{controller}, graph.Walk(controller, a.ownerOf)...)
+	if a.ancestry[controller] == nil { // its pods share one list
+		a.ancestry[controller] = slices.Clip(append([]facts.Reference{controller}, graph.Walk(controller, a.ownerOf)...))
+	}
+	return a.ancestry[controller]
 }
 
 // ownerOf gives one owner or none. It goes by the name only where the object itself cannot tell.

@@ -57,7 +57,6 @@ func (a *analysis) explanation() *v1.Explanation {
 	out.Pods = make([]v1.ExplainedPod, len(judged))
 	for i, j := range judged {
 		out.Pods[i] = j.document()
-		a.verdicts[j.podHistory] = j.verdict // its draft can go
 	}
 	out.Incidents, out.Patterns = incidentsOf(judged), a.patternsOf(judged)
 	for _, pattern := range out.Patterns {
@@ -118,14 +117,14 @@ func (a *analysis) judgeAll(asked []*podHistory, out *v1.Explanation) (judged []
 		isOld := a.Target.Since > 0 && !last.IsZero() && a.Now.Sub(last) > a.Target.Since
 		if (isUndisturbed && !a.Target.IsPod()) || (isOld && v.cause != v1.CauseNone) {
 			undisturbed = append(undisturbed, pod)
+			if v.cause == v1.CauseNone && v.at.IsZero() && !v.isUneventful {
+				a.settle(pod, nothingHappened)
+			}
 			continue
 		}
-		judged = append(judged, judgement{pod, a.complete(pod, v)})
+		judged = append(judged, judgement{pod, a.settle(pod, a.complete(pod, v))})
 	}
 	out.Undisturbed, out.Routine.FinishedJobs = len(undisturbed), a.finishedJobs(undisturbed)
-	if !a.Target.IsPod() && a.Only == nil {
-		a.shareUndisturbed(undisturbed)
-	}
 	if unlabelled > 0 {
 		out.Gaps = append(out.Gaps, v1.Gap{
 			What: "the labels of " + text.Count(unlabelled, "pod"), Reason: v1.GapExpired,
@@ -135,16 +134,16 @@ func (a *analysis) judgeAll(asked []*podHistory, out *v1.Explanation) (judged []
 	return judged
 }
 
-// shareUndisturbed keeps one verdict for all the pods to which nothing has happened. They can be half of a large audit log's.
-func (a *analysis) shareUndisturbed(pods []*podHistory) {
-	var first *verdict
-	for _, pod := range pods {
-		if v := a.verdicts[pod]; v.cause == v1.CauseNone && v.at.IsZero() && !v.isUneventful {
-			first = cmp.Or(first, v)
-			a.verdicts[pod] = first
-		}
+// settle keeps this verdict in place of the pod's draft, as a large audit log has too many pods for both. A Job's pods still consult each other's drafts.
+func (a *analysis) settle(pod *podHistory, v *verdict) *verdict {
+	if pod.controller().Kind != facts.KindJob && !a.Target.IsPod() && a.Only == nil {
+		a.verdicts[pod] = v
 	}
+	return v
 }
+
+// nothingHappened stands for the verdict on every such pod that is not listed.
+var nothingHappened = because(v1.CauseNone, "has not been killed, evicted or restarted").through(v1.MechanismNone, evidence.Time{})
 
 func (j judgement) document() v1.ExplainedPod {
 	return v1.ExplainedPod{

@@ -23,28 +23,29 @@ type PodRecord struct {
 	Labels  map[string]string
 	Owner   Reference
 	// MirrorUID is set for a static pod, which is known by the hash of its manifest.
-	MirrorUID string
-	mirrored  time.Time
-	// HasSpec is false if only patches of the status were seen.
-	HasSpec     bool
-	RunsForEver bool
+	MirrorUID   string
+	mirrored    time.Time
 	Tolerations []corev1.Toleration
 	Containers  map[string]ContainerSpec
 	// Requests are its containers' of CPU and memory, in words.
 	Requests string
 
-	// HasRun means that one of its containers was seen to have started.
-	HasRun bool
 	// IntactAt is the last time that it was seen with no deletion under way.
 	IntactAt time.Time
-	// IsWatched means that the cluster or a recording vouches for its last state.
-	IsWatched bool
 	// EndPhase is Succeeded, Failed or empty.
 	EndPhase   corev1.PodPhase
 	EndMessage string
 	FinishedAt time.Time
 	// Restarted is a container that the kubelet has started more than once.
 	Restarted string
+
+	// HasSpec is false if only patches of the status were seen.
+	HasSpec     bool
+	RunsForEver bool
+	// HasRun means that one of its containers was seen to have started.
+	HasRun bool
+	// IsWatched means that the cluster or a recording vouches for its last state.
+	IsWatched bool
 	// FinishedIntact means that it had finished before anything set out to remove it.
 	FinishedIntact bool
 }
