@@ -19,8 +19,8 @@ func TestAccess(t *testing.T) {
 		subject                              rbacv1.Subject
 		want                                 Access
 	}{
-		"its own role":       {"op", "", "example.com", "widgets", "patch", own, Access{true, true, true}},
-		"bound in shop":      {"op", "shop", "example.com", "*", "update", own, Access{true, true, true}},
+		"its own role":       {"op", "", "example.com", "widgets", "patch", own, Access{MayWrite: true, IsSpecific: true, KnowsType: true}},
+		"bound in shop":      {"op", "shop", "example.com", "*", "update", own, Access{MayWrite: true, IsSpecific: true, KnowsType: true}},
 		"bound elsewhere":    {"op", "other", "example.com", "widgets", "update", own, Access{KnowsType: true}},
 		"only reads":         {"op", "", "example.com", "widgets", "list", own, Access{KnowsType: true}},
 		"only a subresource": {"op", "", "example.com", "widgets/finalizers", "update", own, Access{KnowsType: true}},

@@ -52,7 +52,7 @@ func (f *symptom) watched() []string {
 func (f *symptom) addWarning(warnings map[string]*corev1.Event) {
 	for _, uid := range f.watched() {
 		event := warnings[uid]
-		if event == nil {
+		if event == nil || (f.pod != nil && isPassed(f.pod, event)) {
 			continue
 		}
 		if f.withWarning != nil {
@@ -62,6 +62,21 @@ func (f *symptom) addWarning(warnings map[string]*corev1.Event) {
 			f.evidence = append(f.evidence, quote("event "+event.Reason, event.Message))
 		}
 		return
+	}
+}
+
+// isPassed reports whether the warning is about a step that the pod has since completed.
+func isPassed(pod *corev1.Pod, event *corev1.Event) bool {
+	hasStarted := slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(status corev1.ContainerStatus) bool {
+		return status.State.Waiting == nil || status.RestartCount > 0
+	})
+	switch event.Reason {
+	case "FailedScheduling":
+		return pod.Spec.NodeName != ""
+	case "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox":
+		return hasStarted
+	default:
+		return false
 	}
 }
 
@@ -115,6 +130,9 @@ func saysMore(event, known *corev1.Event) bool {
 // silentlyFailing is a container that has failed for good, or that runs and is not ready.
 // One that keeps restarting has a diagnosis of its own.
 func silentlyFailing(pod *corev1.Pod) *corev1.ContainerStatus {
+	if pod.DeletionTimestamp != nil {
+		return nil
+	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		hasFailed := pod.Status.Phase == corev1.PodFailed && status.State.Terminated != nil && status.State.Terminated.ExitCode != 0
 		if (hasFailed && pod.Status.Reason == "") || (status.State.Running != nil && !status.Ready && status.RestartCount == 0) {

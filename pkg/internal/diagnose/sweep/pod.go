@@ -95,8 +95,7 @@ func whyUnscheduled(pod *corev1.Pod) (message string, restsOn []v1.ObjectRef) {
 	scheduler := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
 	switch {
 	case scheduled.Message != "":
-		// What follows says that evicting other pods would not help, and is nearly always the same.
-		message, _, _ = strings.Cut(scheduled.Message, " preemption: ")
+		message = withoutPreemption(scheduled.Message)
 		if strings.Contains(strings.ToLower(message), "volume") {
 			return message, claimsOf(pod)
 		}
@@ -189,6 +188,12 @@ func startupEnd(pod *corev1.Pod) (end time.Time) {
 	return end
 }
 
+// withoutPreemption cuts off the scheduler's word that evicting other pods would not help, which is nearly always the same.
+func withoutPreemption(message string) string {
+	message, _, _ = strings.Cut(message, " preemption: ")
+	return strings.TrimSuffix(message, " no new claims to deallocate,")
+}
+
 var nodeCounts = regexp.MustCompile(`\b\d+(/\d+)? `)
 
 // withoutCounts is a message of the scheduler without its numbers of Nodes, which change while the reason stays.
@@ -236,6 +241,5 @@ func (f *symptom) blame(pods []*unwellPod) {
 
 // repeats reports whether a line of evidence already says what an event does.
 func repeats(line, message string) bool {
-	message, _, _ = strings.Cut(strings.TrimPrefix(message, "Error creating: "), " preemption: ")
-	return strings.Contains(withoutCounts(line), withoutCounts(text.Clip(message))) || strings.Contains(line, refusalOf(message))
+	return strings.Contains(withoutCounts(line), withoutCounts(refusalOf(withoutPreemption(message))))
 }

@@ -143,7 +143,7 @@ func (f *symptom) boundProgress(w *replicated, own members) {
 
 var (
 	// refusalPrefix is what controllers and the API server put before the reason, with the name of one pod.
-	refusalPrefix  = regexp.MustCompile(`^(?i:Error creating: |create Pod \S+ in StatefulSet \S+ failed error: )?([pP]ods? "[^"]*" is (forbidden|invalid): )?`)
+	refusalPrefix  = regexp.MustCompile(`^(\(combined from similar events\): )?(?i:Error creating: |create Pod \S+ in StatefulSet \S+ failed error: )?([pP]ods? "[^"]*" is (forbidden|invalid): )?`)
 	webhookAddress = regexp.MustCompile(`failed calling webhook .*https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc\b`)
 )
 

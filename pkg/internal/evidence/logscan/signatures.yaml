@@ -210,6 +210,12 @@
   meaning: its program does not know a flag
   example: 'flag provided but not defined: -metrics-addr'
   source: golang/go src/flag/flag.go
+- kind: command
+  needle: 'unrecognized option'
+  pattern: 'unrecognized option:? ''?(?P<flag>[\w.-]+)'
+  meaning: its program does not know a flag
+  example: "httpd: unrecognized option '--no-such-flag'"
+  source: bminor/glibc posix/getopt.c
 
 - kind: old-authorizer
   needle: 'Failed to make webhook authorizer request: the server could not find the requested resource'

@@ -80,7 +80,7 @@ func (a *analysis) podEvents(ctx context.Context) []*corev1.Event {
 // warnings leaves out those that only repeat the symptom, or are about a step that the pod has passed.
 func (a *analysis) warnings(ctx context.Context) []*corev1.Event {
 	return lists.Filter(a.podEvents(ctx), func(event *corev1.Event) bool {
-		isPassed := (event.Reason == "FailedScheduling" && a.pod.Spec.NodeName != "") || (a.hasRun() && event.InvolvedObject.FieldPath == "")
+		isPassed := (event.Reason == "FailedScheduling" && a.pod.Spec.NodeName != "") || ((a.hasRun() || a.isPulling()) && event.InvolvedObject.FieldPath == "" && event.Reason != "FailedToRetrieveImagePullSecret")
 		return event.Type == corev1.EventTypeWarning && event.Reason != "BackOff" && !isPassed
 	})
 }
