@@ -17,6 +17,6 @@ func keepMemoryLow() {
 		if inUse := live[0].Value.Uint64(); inUse > usual/8*7 {
 			limit = inUse / 2 * 3
 		}
-		debug.SetMemoryLimit(int64(limit)) //nolint:gosec // no heap is that large
+		debug.SetMemoryLimit(int64(limit))
 	}
 }

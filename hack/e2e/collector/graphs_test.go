@@ -101,11 +101,12 @@ func (g *graph) metadata(kind string, index int) metav1.ObjectMeta {
 	case kind == "ConfigMap" && g.chance(25):
 		meta.Finalizers = []string{liveFinalizer}
 	}
-	switch { // these take effect once the object is deleted
-	case g.chance(7):
-		meta.Finalizers = append(meta.Finalizers, metav1.FinalizerOrphanDependents)
-	case g.chance(7):
-		meta.Finalizers = append(meta.Finalizers, metav1.FinalizerDeleteDependents)
+	// These take effect once the object is deleted, and exclude each other.
+	for _, policy := range []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents} {
+		if g.chance(7) {
+			meta.Finalizers = append(meta.Finalizers, policy)
+			break
+		}
 	}
 	return meta
 }

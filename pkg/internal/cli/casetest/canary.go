@@ -66,11 +66,12 @@ func findCanary(content []byte) string {
 // searchFiles fails for each file under the folder that holds the canary, compressed or not.
 func searchFiles(folder string) error {
 	var found []error
-	err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+	files := os.DirFS(folder)
+	err := fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		content, err := os.ReadFile(path)
+		content, err := fs.ReadFile(files, path)
 		if unzipped, notZipped := gzip.NewReader(bytes.NewReader(content)); notZipped == nil {
 			content, err = io.ReadAll(unzipped)
 		}

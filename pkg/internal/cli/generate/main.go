@@ -20,7 +20,7 @@ func write() error {
 		return err
 	}
 	for path, content := range files {
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil { //nolint:gosec // the manual is public
 			return err
 		}
 	}

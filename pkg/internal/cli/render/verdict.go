@@ -21,14 +21,7 @@ func (s Style) verdict(report *v1.Report) []string {
 			lines = []string{s.Wording.Healthy(report.Scope)}
 		}
 	case v1.OutcomeAbsent:
-		lines = []string{"Absent: " + s.scopeName(report.Scope) + " does not exist, and left nothing behind."}
-		if s.Wording.Absent != nil {
-			lines = []string{s.Wording.Absent(report.Scope)}
-		} else if report.Scope.Name == "" {
-			lines = []string{"Absent: nothing is stuck in " + s.scopeName(report.Scope) + "."}
-		} else if len(report.Findings)+len(report.Notes) > 0 {
-			lines = []string{"Absent: " + s.scopeName(report.Scope) + " does not exist."}
-		}
+		lines = []string{s.absentVerdict(report)}
 	case v1.OutcomeInconclusive:
 		lines = []string{"Inconclusive: no problems found in " + s.scopeName(report.Scope) + ", but not everything could be read."}
 		if model.HasProblems(report.Findings) && s.Wording.IsOverview {
@@ -66,6 +59,19 @@ func (s Style) verdict(report *v1.Report) []string {
 		lines[len(lines)-1] += " " + lead
 	}
 	return lines
+}
+
+func (s Style) absentVerdict(report *v1.Report) string {
+	switch {
+	case s.Wording.Absent != nil:
+		return s.Wording.Absent(report.Scope)
+	case report.Scope.Name == "":
+		return "Absent: nothing is stuck in " + s.scopeName(report.Scope) + "."
+	case len(report.Findings)+len(report.Notes) > 0:
+		return "Absent: " + s.scopeName(report.Scope) + " does not exist."
+	default:
+		return "Absent: " + s.scopeName(report.Scope) + " does not exist, and left nothing behind."
+	}
 }
 
 func (s Style) afterword(report *v1.Report) []string {

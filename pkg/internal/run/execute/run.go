@@ -42,10 +42,12 @@ func (e *Executor) Run(ctx context.Context, steps []v1.Action, journal Recorder,
 	stopHolding := e.keepHolding(ctx, steps)
 	defer stopHolding()
 	var failures error
+	wasPreparing := false
 	for index := range steps {
 		step := &steps[index]
 		// Preparations belong together: a namespace that is created is also deleted.
-		finishesPreparing := step.Stage == v1.StagePrepare && index > 0 && steps[index-1].Stage == v1.StagePrepare
+		finishesPreparing := step.Stage == v1.StagePrepare && wasPreparing
+		wasPreparing = step.Stage == v1.StagePrepare
 		if failures == nil && ctx.Err() != nil && !finishesPreparing {
 			failures = context.Cause(ctx)
 		}
