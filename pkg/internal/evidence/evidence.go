@@ -20,6 +20,11 @@ type Sink interface {
 	Log(LogLine)
 }
 
+// Trimmer is a Sink that needs only a part of each response. Like Wants, Trim may run beside the other methods.
+type Trimmer interface {
+	Trim(call Call, response []byte) []byte
+}
+
 // Origin is where a record was read. It is zero for the live cluster.
 type Origin struct {
 	File string

@@ -51,6 +51,9 @@ func (q *queue) Object(object evidence.Object) { q.add(bufferBytes, func() { q.S
 func (q *queue) Log(line evidence.LogLine) { q.add(len(line.Message), func() { q.Sink.Log(line) }) }
 
 func (q *queue) Request(request evidence.Request) {
+	if trimmer, trims := q.Sink.(evidence.Trimmer); trims { // on this side, which has less to do
+		request.Response = trimmer.Trim(request.Call, request.Response)
+	}
 	request.Body, request.Response = bytes.Clone(request.Body), bytes.Clone(request.Response) // they are parts of the line being read
 	q.add(len(request.Body)+len(request.Response), func() { q.Sink.Request(request) })
 }

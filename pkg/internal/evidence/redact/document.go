@@ -25,9 +25,40 @@ var (
 
 // Document takes the credentials out of every string that the pointer leads to, so a field that
 // is added later is covered too. What a step writes and tests is raw JSON, and stays as it is.
-func Document[T any](document *T) { clean(reflect.ValueOf(document), Text) }
+func Document[T any](document *T) {
+	c := &cleaner{text: remembering(Text), fields: map[reflect.Type][]field{}}
+	c.clean(reflect.ValueOf(document), c.text)
+}
 
-func clean(value reflect.Value, redacted func(string) string) {
+// cleaner remembers its work, as a document about thousands of pods says the same things again and again.
+type cleaner struct {
+	text   func(string) string
+	fields map[reflect.Type][]field
+}
+
+// field is one of a struct that has to be cleaned.
+type field struct {
+	index    int
+	redacted func(string) string
+}
+
+func remembering(redacted func(string) string) func(string) string {
+	const most = 4096
+	known := map[string]string{}
+	return func(text string) string {
+		result, isKnown := known[text]
+		if !isKnown {
+			if len(known) == most {
+				clear(known)
+			}
+			result = redacted(text)
+			known[text] = result
+		}
+		return result
+	}
+}
+
+func (c *cleaner) clean(value reflect.Value, redacted func(string) string) {
 	switch value.Kind() {
 	case reflect.String:
 		// It writes only what changes: a list may be shared with a table of knowledge.
@@ -35,47 +66,57 @@ func clean(value reflect.Value, redacted func(string) string) {
 			value.SetString(text)
 		}
 	case reflect.Pointer:
-		clean(value.Elem(), redacted)
+		c.clean(value.Elem(), redacted)
 	case reflect.Interface:
 		if !value.IsNil() {
-			value.Set(cleanCopy(value.Elem(), redacted))
+			value.Set(c.cleanCopy(value.Elem(), redacted))
 		}
 	case reflect.Map:
 		for key, member := range value.Seq2() {
-			value.SetMapIndex(key, cleanCopy(member, redacted))
+			value.SetMapIndex(key, c.cleanCopy(member, redacted))
 		}
 	case reflect.Slice:
 		if value.Type().Elem().Kind() == reflect.Uint8 {
 			return
 		}
 		for i := range value.Len() {
-			clean(value.Index(i), redacted)
+			c.clean(value.Index(i), redacted)
 		}
 	case reflect.Struct:
-		cleanFields(value)
+		c.cleanFields(value)
 	default:
 	}
 }
 
-func cleanCopy(value reflect.Value, redacted func(string) string) reflect.Value {
+func (c *cleaner) cleanCopy(value reflect.Value, redacted func(string) string) reflect.Value {
 	copied := reflect.New(value.Type()).Elem()
 	copied.Set(value)
-	clean(copied, redacted)
+	c.clean(copied, redacted)
 	return copied
 }
 
-func cleanFields(value reflect.Value) {
-	exact := exactFields[value.Type()]
-	for i := range value.NumField() {
-		if !value.Field(i).CanSet() || value.Field(i).IsZero() {
-			continue
-		}
-		switch name := value.Type().Field(i).Name; {
-		case slices.Contains(exact, name):
-		case slices.Contains(commandFields, name):
-			clean(value.Field(i), Command)
-		default:
-			clean(value.Field(i), Text)
+func (c *cleaner) cleanFields(value reflect.Value) {
+	for _, each := range c.fieldsOf(value.Type()) {
+		if member := value.Field(each.index); member.CanSet() {
+			c.clean(member, each.redacted)
 		}
 	}
+}
+
+func (c *cleaner) fieldsOf(of reflect.Type) []field {
+	fields, isKnown := c.fields[of]
+	if isKnown {
+		return fields
+	}
+	for i := range of.NumField() {
+		switch name := of.Field(i).Name; {
+		case slices.Contains(exactFields[of], name):
+		case slices.Contains(commandFields, name):
+			fields = append(fields, field{i, Command})
+		default:
+			fields = append(fields, field{i, c.text})
+		}
+	}
+	c.fields[of] = fields
+	return fields
 }

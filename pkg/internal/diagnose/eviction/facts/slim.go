@@ -4,6 +4,8 @@ import (
 	"bytes"
 
 	"github.com/buger/jsonparser"
+
+	"github.com/kubectl-fix/kubectl-fix/pkg/internal/evidence"
 )
 
 // Most of a logged object says nothing of a pod's end, and would take most of the time to decode.
@@ -25,12 +27,30 @@ func withEmptyLists(content []byte, openings []string) []byte {
 				break
 			}
 			start += len(opening) - 1
+			if slim == nil && bytes.HasPrefix(rest[start:], []byte("[]")) && !bytes.Contains(rest[start:], []byte(opening)) {
+				break // it has been trimmed
+			}
 			_, _, length, err := jsonparser.Get(rest[start:])
 			if err != nil {
 				return content
+			}
+			if slim == nil {
+				slim = make([]byte, 0, len(content)-length+len("[]"))
 			}
 			slim, rest = append(append(slim, rest[:start]...), "[]"...), rest[start+length:]
 		}
 	}
 	return content
+}
+
+// Trim implements evidence.Trimmer.
+func (*Evidence) Trim(call evidence.Call, response []byte) []byte {
+	switch call.Resource {
+	case "pods":
+		return withEmptyLists(response, bulkOfPods)
+	case "nodes":
+		return response
+	default:
+		return withEmptyLists(response, bulkOfWorkloads)
+	}
 }
