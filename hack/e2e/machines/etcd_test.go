@@ -208,6 +208,11 @@ func authentication(t *testing.T, release string) {
 	p := startPlain(t, release, 1)
 	p.ctl("user", "add", "root", "--no-password")
 	p.ctl("auth", "enable")
+	// This release shows its status to any certificate with a common name.
+	p.fix("etcd-member", v1.OutcomeHealthy)
+	for i, flag := range p.flags {
+		p.flags[i] = strings.Replace(flag, "tls.crt", "nameless.crt", 1)
+	}
 	p.fix("etcd-member", v1.OutcomeError).says("own authentication is on")
 }
 
