@@ -104,7 +104,7 @@ func testCompletion(user shell) {
 		"fix et": "etcd-member", "fix finalizers ns/sh": "ns/shop", "fix finalizers ns sh": "shop", "fix finalizers daskc": "daskclusters.kubernetes.dask.org/",
 		"fix finalizers -n shop daskcluster/": "daskcluster/example", "fix crashloop w": "web", "fix apiservice v1.ap": "v1.apps", "fix -n sh": "shop",
 		"fix finalizers --accept-risk data-loss,sk": "data-loss,skip-cleanup", "fix node --remedy cor": "cordon-and-evict", "fix explain oom": "oom-killed",
-		"fix --context ''": "lab", "why-evicted w": "web", "why-evicted -o m": "markdown",
+		"fix --context ''": "lab", "fix pod/w": "pod/web", "fix --ignore job-f": "job-failed", "why-evicted w": "web", "why-evicted -o m": "markdown",
 	} {
 		if output := user.run("kubectl __complete " + typed); !slices.ContainsFunc(strings.Split(output, "\n"), func(line string) bool { return strings.Split(line, "\t")[0] == want }) {
 			user.Errorf("%s offers:\n%s", typed, output)
