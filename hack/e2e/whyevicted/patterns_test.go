@@ -59,7 +59,10 @@ func resizeLoop(t *testing.T, p *plane) {
 	spec := strings.Replace(p.room(t, "resize"), "image: app", "image: app, resources: {requests: {memory: 64Mi}}", 1)
 	p.apply(t, workload("Deployment", "resize", "web", "replicas: 1", instant+spec))
 	for range 3 {
-		must(t, p.evict(t, "carol", "vpa-updater", "resize", p.placed(t, "resize", 1)[0]))
+		pod := p.placed(t, "resize", 1)[0]
+		// A kubelet's writes would put the pod's requests into the audit log, and there is no kubelet.
+		p.do(t, admin, "label pod/"+pod+" -n resize seen=yes")
+		must(t, p.evict(t, "carol", "vpa-updater", "resize", pod))
 	}
 	p.placed(t, "resize", 1)
 	p.expectPattern(t, p.audited(t, "-n resize"), v1.PatternEvictionLoop, v1.CauseVPA, "3 deaths", "never change", "memory 64Mi", "admission webhook")
