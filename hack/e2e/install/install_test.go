@@ -44,7 +44,8 @@ const commit = "git add -A && git -c user.name=test -c user.email=test@example.c
 
 func TestGoInstallFromAClone(t *testing.T) {
 	work := t.TempDir()
-	s := inRepository(t, "CGO_ENABLED=0", "WORK="+work, "GOBIN="+work)
+	// The machine's own GOFLAGS may turn off the stamp that the version comes from.
+	s := inRepository(t, "CGO_ENABLED=0", "GOFLAGS=-trimpath", "WORK="+work, "GOBIN="+work)
 	// The working tree is what is being tested, committed or not.
 	s.run(`mkdir "$WORK/origin" && cp -r cmd pkg go.mod go.sum .gitignore "$WORK/origin" && cd "$WORK/origin" && git init -q && ` + commit)
 	s.run(`cd "$WORK" && git clone -q "file://$WORK/origin" clone && cd clone && go install ./cmd/...`)
