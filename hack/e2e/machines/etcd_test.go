@@ -205,14 +205,12 @@ func apiServerDown(t *testing.T, release string) {
 
 // authentication makes live members refuse to give their status.
 func authentication(t *testing.T, release string) {
-	p := startPlain(t, release, 1)
+	// Where a certificate counts as a user, this release shows its status to any.
+	p := newPlain(t, release, 1)
+	p.Members[0].Flags = append(p.Members[0].Flags, "--client-cert-auth=false")
+	p.must(p.Start(t.Context()))
 	p.ctl("user", "add", "root", "--no-password")
 	p.ctl("auth", "enable")
-	// This release shows its status to any certificate with a common name.
-	p.fix("etcd-member", v1.OutcomeHealthy)
-	for i, flag := range p.flags {
-		p.flags[i] = strings.Replace(flag, "tls.crt", "nameless.crt", 1)
-	}
 	p.fix("etcd-member", v1.OutcomeError).says("own authentication is on")
 }
 

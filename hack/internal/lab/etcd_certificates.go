@@ -16,7 +16,6 @@ import (
 
 // WriteCertificates makes a new authority, ca.crt, and with it tls.crt and
 // tls.key, which are good for servers on loopback and for clients.
-// nameless.crt has the same key, and no common name.
 func WriteCertificates(folder string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -36,14 +35,9 @@ func WriteCertificates(folder string) error {
 	if leaf.Raw, err = x509.CreateCertificate(rand.Reader, leaf, authority, key.Public(), key); err != nil {
 		return err
 	}
-	nameless := *leaf
-	nameless.Subject = pkix.Name{Organization: []string{"etcd-lab"}}
-	if nameless.Raw, err = x509.CreateCertificate(rand.Reader, &nameless, authority, key.Public(), key); err != nil {
-		return err
-	}
 	keyFile, err := keyutil.MarshalPrivateKeyToPEM(key)
 	err = errors.Join(err, os.WriteFile(filepath.Join(folder, "tls.key"), keyFile, 0o600))
-	for name, certificate := range map[string]*x509.Certificate{"ca.crt": authority, "tls.crt": leaf, "nameless.crt": &nameless} {
+	for name, certificate := range map[string]*x509.Certificate{"ca.crt": authority, "tls.crt": leaf} {
 		content, encodeErr := cert.EncodeCertificates(certificate)
 		err = errors.Join(err, encodeErr, os.WriteFile(filepath.Join(folder, name), content, 0o600))
 	}
