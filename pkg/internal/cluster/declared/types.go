@@ -15,6 +15,9 @@ import (
 type Overheard struct {
 	mutex  sync.Mutex
 	byType map[schema.GroupResource]TypeSummary
+	// changed is signalled with each list, and at the end.
+	changed *sync.Cond
+	isOver  bool
 }
 
 // TypeSummary is what one list of metadata showed.
@@ -27,20 +30,33 @@ type TypeSummary struct {
 	Err           error
 }
 
-// Summary returns false unless the whole type was listed in the scope.
+// Summary waits for a good list of the whole type, or else for End. It returns false if nobody tried one.
 func (o *Overheard) Summary(of source.Type) (TypeSummary, bool) {
 	if o == nil {
 		return TypeSummary{}, false
 	}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	summary, isKnown := o.byType[of.GroupResource()]
-	return summary, isKnown
+	for {
+		summary, isKnown := o.byType[of.GroupResource()]
+		if o.isOver || (isKnown && summary.Err == nil) {
+			return summary, isKnown
+		}
+		o.changed.Wait()
+	}
+}
+
+// End says that the others will list no more.
+func (o *Overheard) End() {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.isOver = true
+	o.changed.Broadcast()
 }
 
 // Listen returns a source whose lists of this namespace, or of all, are overheard.
 func (o *Overheard) Listen(to source.Source, namespace string) source.Source {
-	o.byType = map[schema.GroupResource]TypeSummary{}
+	o.byType, o.changed = map[schema.GroupResource]TypeSummary{}, sync.NewCond(&o.mutex)
 	return listener{to, o, namespace}
 }
 
@@ -73,5 +89,6 @@ func (l listener) List(ctx context.Context, query source.Query, visit func(sourc
 	l.overheard.mutex.Lock()
 	defer l.overheard.mutex.Unlock()
 	l.overheard.byType[query.Type.GroupResource()] = summary
+	l.overheard.changed.Broadcast()
 	return summary.Err
 }

@@ -46,7 +46,7 @@ type Env struct {
 	InTriage bool
 	// HasSweep means that symptoms are reported elsewhere, and only causes are wanted.
 	HasSweep bool
-	// Overheard, if set, is what the diagnoses that ran before have seen of the custom types.
+	// Overheard, if set, is what the other diagnoses see of the custom types.
 	Overheard *declared.Overheard
 
 	// Source turns each failed read into a gap. Gaps.Add gives that gap a better

@@ -52,7 +52,7 @@ const (
 	LevelContainers
 	LevelDeletions
 	LevelOperators
-	// LevelSymptoms runs after all others.
+	// LevelSymptoms may wait for what the others list.
 	LevelSymptoms
 )
 

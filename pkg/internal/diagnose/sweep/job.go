@@ -75,6 +75,7 @@ func (s *sweeper) readJobs(ctx context.Context) *batch {
 	if s.isNamed() && !s.isNamedOf(source.Jobs) && !s.isNamedOf(source.CronJobs) {
 		return found
 	}
+	s.awaitPods(ctx)
 	steps := []func(){
 		func() {
 			each(ctx, s, source.Query{Type: source.Jobs}, func(object *batchv1.Job) {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// activeRequests is how many requests the API server works on for us.
-	activeRequests = 8
+	// activeRequests is how many requests the API server works on for us. Far from it, most of that time is travel.
+	activeRequests = 12
 	// parkedRequests is how many more may be waiting for a silent add-on.
 	parkedRequests = 64
 	parkAfter      = 250 * time.Millisecond

@@ -125,10 +125,9 @@ func (s *scanner) addFatal(number int, line []byte) bool {
 func (s *scanner) match(line []byte, isFatal bool) { s.matchAt(s.number, line, isFatal) }
 
 func (s *scanner) matchAt(number int, line []byte, isFatal bool) {
-	for i := range signatures() {
+	for _, i := range withNeedleIn(line) {
 		signature := &signatures()[i]
-		at := bytes.Index(line, signature.Needle)
-		if at < 0 || (!isFatal && s.matched[i] >= maxMatches) {
+		if !isFatal && s.matched[i] >= maxMatches {
 			continue
 		}
 		s.matched[i]++
@@ -141,7 +140,7 @@ func (s *scanner) matchAt(number int, line []byte, isFatal bool) {
 			s.Clues = s.Clues[:maxClues-1]
 		}
 		if len(s.Clues) < maxClues && !slices.ContainsFunc(s.Clues, isKnown) {
-			clue.Line = Line{number, presentable(line, at)}
+			clue.Line = Line{number, presentable(line, bytes.Index(line, signature.Needle))}
 			s.Clues = append(s.Clues, clue)
 		}
 	}

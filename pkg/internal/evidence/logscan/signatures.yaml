@@ -16,7 +16,7 @@
 #              consequence     an error that follows from an earlier one
 #              banner          version
 #   name     tells rows of one kind apart
-#   needle   text that the line must hold; it is looked for first, as that is quick
+#   needle   at least four characters that the line must hold; it is looked for first, as that is quick
 #   pattern  a regular expression, if the needle is not enough; \" has become " by then
 #   example  a line that the tests match against the row
 #   source   the repository, and the file or folder in it

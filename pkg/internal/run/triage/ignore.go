@@ -32,7 +32,7 @@ type ignorer struct {
 func setAside(ctx context.Context, env *diagnosis.Env, roots []*cause) (kept []*cause, ignored []v1.Ignored) {
 	i := &ignorer{from: source.Optional(env.Source), scope: env.Scope}
 	all := slices.Concat(lists.Map(roots, (*cause).family)...)
-	parallel.Each(len(all), func(k int) {
+	parallel.AllAtOnce(len(all), func(k int) {
 		if all[k].isShown() {
 			all[k].ignoredBy, all[k].isIgnoredByFlag = i.reason(ctx, all[k])
 		}

@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	v1 "github.com/kubectl-fix/kubectl-fix/pkg/api/v1"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/contract/diagnosis"
 	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/lists"
-	"github.com/kubectl-fix/kubectl-fix/pkg/internal/util/parallel"
 )
 
 // Of returns the diagnosis that runs those of the definitions that take part.
@@ -68,19 +68,23 @@ func leaveOutAWS(env *diagnosis.Env) []string {
 	return nil
 }
 
-// runAll leaves the symptoms for last, when the others' lists have shown which types need none.
 func runAll(ctx context.Context, members []*diagnosis.Definition, env *diagnosis.Env) []diagnosis.Result {
 	envs := env.ForTriage(members)
 	results := make([]diagnosis.Result, len(members))
-	for _, isLast := range []bool{false, true} {
-		parallel.AllAtOnce(len(members), func(i int) {
-			if isLast != (members[i].Triage.Level == diagnosis.LevelSymptoms) {
-				return
-			}
+	var causes, symptoms sync.WaitGroup
+	for i, member := range members {
+		group := &causes
+		if member.Triage.Level == diagnosis.LevelSymptoms {
+			group = &symptoms
+		}
+		group.Go(func() {
 			var err error
-			results[i], err = members[i].Diagnose(ctx, envs[i])
-			env.Gaps.Add("what "+members[i].Title()+" checks", err)
+			results[i], err = member.Diagnose(ctx, envs[i])
+			env.Gaps.Add("what "+member.Title()+" checks", err)
 		})
 	}
+	causes.Wait()
+	envs[0].Overheard.End() // the sweep now lists the types that nobody else did
+	symptoms.Wait()
 	return results
 }
